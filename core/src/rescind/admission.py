@@ -1,0 +1,118 @@
+"""Applying and deleting resources: all of a manifest or none of it, in one ledger transaction."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from rescind import binding
+from rescind.errors import Invalid, NotFound
+from rescind.ledger import Transaction, collections, holds, resources
+from rescind.resources import KINDS, Datastore, Resource, Revocation, RevocationPolicy, Source, shipped
+from rescind.revocation import requests
+from rescind.values import Value
+
+
+class Applied(Value):
+    kind: str
+    name: str
+    result: Literal["created", "configured", "unchanged"]
+
+
+def anonymous(resource: Resource, key: bytes) -> Resource:
+    """The resource as it may be stored: subject ids become keyed digests."""
+    if isinstance(resource, Revocation):
+        return requests.anonymous(resource, key)
+    if isinstance(resource, RevocationPolicy):
+        resource = resource.model_copy(deep=True)
+        for hold in resource.spec.holds:
+            hold.reason = hold.reason and requests.redacted(hold.reason, hold.target)
+            hold.target = binding.anonymous(hold.target, key)
+    return resource
+
+
+def apply(tx: Transaction, declared: Sequence[Resource]) -> tuple[list[Applied], int]:
+    """Takes anonymous resources. Also returns the epoch from which they are in force."""
+    tx.lock()
+    seen = set()
+    for resource in declared:
+        if str(resource) in seen:
+            raise Invalid(f"{resource} is declared twice. Remove one.")
+        seen.add(str(resource))
+    # Whatever the order in the file, a Revocation finds its target, and a new grant of rights finds its Revocation.
+    last = [resource for resource in declared if isinstance(resource, Source) and resource.spec.supersedes]
+    targets = {resource.spec.target.source for resource in declared if isinstance(resource, Revocation)}
+    order = sorted(declared, key=lambda r: (r in last and r.name not in targets, list(KINDS).index(r.kind)))
+    applied = {str(resource): _apply(tx, resource) for resource in order}
+    return [applied[str(resource)] for resource in declared], tx.lock()
+
+
+def install_shipped(tx: Transaction) -> None:
+    """Once only: what users changed or deleted stays so."""
+    apply(tx, [resource for resource in shipped() if resources.get(tx, type(resource), resource.name) is None])
+
+
+def delete(tx: Transaction, kind: type[Resource], name: str) -> int:
+    """Stops serving, and destroys nothing. A deleted Revocation runs its course."""
+    tx.lock()
+    resources.mark_deleted(tx, require(tx, kind, name))
+    return tx.lock()
+
+
+def withdraw(tx: Transaction, name: str) -> int:
+    tx.lock()
+    stored = resources.get(tx, Revocation, name)
+    revocation = (stored.resource if stored else require(tx, Revocation, name)).model_copy(deep=True)
+    revocation.spec.withdrawn = True
+    return apply(tx, [revocation])[1]
+
+
+def require(tx: Transaction, kind: type[resources.R], name: str) -> resources.R:
+    if resource := resources.find(tx, kind, name):
+        return resource
+    raise NotFound(f'There is no {kind.__name__} "{name[:64]}". `rescind get {kind.__name__.lower()}` lists them.')
+
+
+def _apply(tx: Transaction, resource: Resource) -> Applied:
+    stored = resources.get(tx, type(resource), resource.name)
+    old = stored.resource if stored else None
+    if isinstance(resource, Revocation) and isinstance(old, Revocation):
+        resource = requests.merged(old, resource)
+    if stored and not stored.deleted and _declared(stored.resource) == _declared(resource):
+        return Applied(kind=resource.kind, name=resource.name, result="unchanged")
+
+    for field in resource.immutable if old else ():
+        if old and getattr(old.spec, field) != getattr(resource.spec, field):
+            raise Invalid(f"{resource}: spec.{field} cannot change, even after a deletion. Use another name.")
+    match resource:
+        case Revocation():
+            (requests.amend if old else requests.admit)(tx, resource)
+        case RevocationPolicy():
+            _record_holds(tx, resource)
+        case Source() if not old:
+            requests.supersede(tx, resource)
+        case Datastore():
+            active = collections.get(tx, resource.name)
+            if active and active.embedding != resource.spec.embedding:
+                raise Invalid(f"{resource}: spec.embedding cannot change once it has a collection. Use another name.")
+    resources.put(tx, resource, stored)
+    result: Literal["created", "configured"] = "configured" if stored and not stored.deleted else "created"
+    return Applied(kind=resource.kind, name=resource.name, result=result)
+
+
+def _declared(resource: Resource) -> tuple[object, ...]:
+    return resource.spec, resource.metadata.labels, resource.metadata.annotations
+
+
+def _record_holds(tx: Transaction, policy: RevocationPolicy) -> None:
+    known = {hold.name: hold for hold in holds.listed(tx)}
+    for declared in policy.spec.holds:
+        hold = holds.StoredHold(
+            name=f"{policy.name}/{declared.name}", target=declared.target, released=declared.released
+        )
+        if hold.name in known and known[hold.name].target != hold.target:
+            raise Invalid(
+                f'{policy}: the target of hold "{declared.name}" cannot change. Add a hold with another name.'
+            )
+        if known.get(hold.name) != hold:
+            holds.put(tx, hold)
+            holds.journal(tx, hold)
+        known[hold.name] = hold

@@ -1,0 +1,74 @@
+"""From a target, as users write it, to a selector over the ledger; and which legal holds a selector runs into."""
+
+from dataclasses import dataclass, replace
+
+from rescind import sealing
+from rescind.ledger import Transaction, catalog, holds, resources
+from rescind.provenance import Selector, document_id, document_name, normal_subject
+from rescind.resources import LicenseTier, Source, Target, Tenant
+from rescind.tiers import Tiers, needs
+
+
+@dataclass(frozen=True)
+class Bound:
+    selector: Selector
+    matched: bool
+    unmatched: tuple[str, ...] = ()
+
+
+def subject_digest(key: bytes, subject: str) -> str:
+    return sealing.digest(key, "subject", normal_subject(subject))
+
+
+def anonymous(target: Target, key: bytes) -> Target:
+    """The same target with no subject's name in it."""
+    if not target.is_personal:
+        return target
+    digests = {*(target.subject_digest or ()), *(subject_digest(key, subject) for subject in target.subject or ())}
+    return target.model_copy(update={"subject": None, "subject_digest": sorted(digests)})
+
+
+def tiers(tx: Transaction) -> Tiers:
+    return Tiers(resources.listed(tx, LicenseTier))
+
+
+def bind(tx: Transaction, target: Target) -> Bound:
+    """Takes an anonymous target. Deleted resources count, as their content is still held."""
+    if target.subject_digest:
+        kept = tuple(document_id(entry.document) for entry in target.except_ or ())
+        everything = Selector(subjects=tuple(target.subject_digest), within=target.tenant)
+        selector = replace(everything, kept=kept, documents=catalog.tagged_late(tx, everything))
+        return Bound(selector, catalog.exists(tx, selector))
+    if target.documents:
+        named = [document_id(name) for name in target.documents]
+        known = catalog.known_documents(tx, named)
+        unmatched = tuple(document_name(document) for document in named if document not in known)
+        return Bound(Selector(documents=tuple(sorted(known))), bool(known), unmatched)
+    if target.tenant:
+        selector = Selector(tenants=(target.tenant,))
+        exists = resources.get(tx, Tenant, target.tenant) is not None or catalog.exists(tx, selector)
+        return Bound(selector if exists else Selector(), exists)
+    sources = tuple(source.name for source in _sources(tx, target))
+    return Bound(Selector(sources=sources), bool(sources))
+
+
+def standing_holds(tx: Transaction) -> dict[str, Selector]:
+    """Bound afresh each time, so that a hold also covers what arrived after it."""
+    return {hold.name: bind(tx, hold.target).selector for hold in holds.listed(tx) if not hold.released}
+
+
+def holds_on(tx: Transaction, selector: Selector) -> list[str]:
+    return [name for name, held in standing_holds(tx).items() if catalog.exists(tx, selector, held)]
+
+
+def _sources(tx: Transaction, target: Target) -> list[Source]:
+    if target.source:
+        stored = resources.get(tx, Source, target.source)
+        return [stored.resource] if stored else []
+    everything = resources.listed(tx, Source, deleted_too=True)
+    if target.license:
+        return [source for source in everything if needs(source.spec.license, target.license)]
+    # A pruned tier's Sources have fallen back to high-risk, but its name still means the licences that it listed.
+    named = resources.get(tx, LicenseTier, target.tier or "")
+    declared = Tiers([*resources.listed(tx, LicenseTier), *([named.resource] if named else [])])
+    return [source for source in everything if declared.of(source.spec.license).name == target.tier]

@@ -1,0 +1,43 @@
+"""Files that are written once, in a folder or any store that fsspec reaches."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
+
+from rescind import files
+
+
+class Blobs:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self._store, self._root = url_to_fs(url, use_listings_cache=False)
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return bytes(self._store.cat_file(f"{self._root}/{name}"))
+        except FileNotFoundError:
+            return None
+
+    def create(self, name: str, data: bytes) -> bool:
+        """Durable and whole once it returns. False, with nothing changed, if the name is taken."""
+        try:
+            if isinstance(self._store, LocalFileSystem):
+                _create_locally(Path(self._root, name), data)
+            else:
+                self._store.pipe_file(f"{self._root}/{name}", data, mode="create")
+        except FileExistsError:
+            return False
+        return True
+
+
+def _create_locally(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+        os.link(file.name, path)
+    files.sync(path.parent)

@@ -1,0 +1,102 @@
+"""One process's copy of the ledger's small tables at some epoch, and the rules of access that follow from them."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import TypeVar, cast
+
+from rescind.errors import NotFound, Revoked
+from rescind.ledger.api_keys import ApiKey
+from rescind.ledger.changes import Changes
+from rescind.ledger.collections import Collection
+from rescind.ledger.resources import Stored
+from rescind.ledger.tombstones import Tombstone, Tombstones
+from rescind.provenance import Provenance
+from rescind.resources import Datastore, LicenseTier, Resource, Source, Tenant
+from rescind.tiers import Tiers
+from rescind.values import now
+
+R = TypeVar("R", bound=Resource)
+
+
+class View:
+    def __init__(self) -> None:
+        self.epoch = 0
+        self.tombstones = Tombstones()
+        self.collections: dict[str, Collection] = {}
+        self.tiers = Tiers([])
+        self._stored: dict[str, dict[str, Stored[Resource]]] = defaultdict(dict)
+        self._keys: dict[str, ApiKey] = {}
+        self._key_digests: dict[str, str] = {}
+        self._readable: dict[tuple[str, str], tuple[list[int], datetime | None]] = {}
+
+    def apply(self, changes: Changes) -> None:
+        for tombstone in changes.stones:
+            self.tombstones.put(tombstone)
+        for stored in changes.stored:
+            self._stored[stored.resource.kind][stored.resource.name] = stored
+        if any(isinstance(stored.resource, LicenseTier) for stored in changes.stored):
+            self.tiers = Tiers(self.listed(LicenseTier))
+        for key in changes.keys:
+            self._keys.pop(self._key_digests.get(key.id, ""), None)
+            self._keys[key.digest], self._key_digests[key.id] = key, key.digest
+        self.collections.update((collection.datastore, collection) for collection in changes.active)
+        if changes.epoch != self.epoch:
+            self._readable.clear()
+        self.epoch = changes.epoch
+
+    def find(self, kind: type[R], name: str) -> R | None:
+        stored = self._stored[kind.__name__].get(name)
+        return cast(R, stored.resource) if stored and not stored.deleted else None
+
+    def require(self, kind: type[R], name: str) -> R:
+        if resource := self.find(kind, name):
+            return resource
+        raise NotFound(f'There is no {kind.__name__} "{name[:64]}". Check the name, or apply it first.')
+
+    def listed(self, kind: type[R]) -> list[R]:
+        return [cast(R, stored.resource) for stored in self._stored[kind.__name__].values() if not stored.deleted]
+
+    def id_of(self, resource: Resource) -> int:
+        return self._stored[resource.kind][resource.name].id
+
+    def key(self, digest: str) -> ApiKey | None:
+        return self._keys.get(digest)
+
+    def blocking(self, provenance: Provenance) -> Tombstone | None:
+        return next(iter(self.tombstones.covering(provenance)), None)
+
+    def refusal(self, provenance: Provenance, reader: str | None) -> Revoked | None:
+        """Why this may not be released to this tenant. The message names nothing: the Revocation may be another's."""
+        if self.blocking(provenance):
+            return Revoked("Content that this answer depends on has been revoked. Ask again.")
+        if reader is not None and not self._grants(provenance, reader):
+            return Revoked("Access to content that this answer depends on has ended. Ask again.")
+        return None
+
+    def may_read(self, reader: str, source: Source) -> bool:
+        spec, datastore = source.spec, self.find(Datastore, source.spec.datastore)
+        if datastore is None or (spec.expires and spec.expires <= now()):
+            return False
+        readers = [spec.tenant] if spec.tenant else datastore.spec.readers if spec.readers is None else spec.readers
+        return reader in readers and "datastore" in self.tiers.of(spec.license).spec.allows
+
+    def readable(self, reader: str, datastore: str) -> list[int]:
+        """The ids of the Sources that a search may draw on."""
+        known = self._readable.get((reader, datastore))
+        if known is None or (known[1] and known[1] <= now()):
+            sources = [
+                source
+                for source in self.listed(Source)
+                if source.spec.datastore == datastore
+                and self.may_read(reader, source)
+                and not self.blocking(Provenance(source.name, source.spec.tenant))
+            ]
+            until = min((source.spec.expires for source in sources if source.spec.expires), default=None)
+            known = self._readable[reader, datastore] = ([self.id_of(source) for source in sources], until)
+        return known[0]
+
+    def _grants(self, provenance: Provenance, reader: str) -> bool:
+        if provenance.source is None:
+            return self.find(Tenant, reader) is not None
+        source = self.find(Source, provenance.source)
+        return source is not None and self.may_read(reader, source)

@@ -1,0 +1,39 @@
+"""Models by name: a Hugging Face repository, or a folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+
+from rescind.errors import Invalid, Unavailable
+
+REFUSALS = (401, 403, 404)
+
+
+def fetch(model: str, needed: Sequence[str], optional: Sequence[str] = ()) -> Path:
+    """The folder with the model's files. A complete earlier download is used without asking the Hub again."""
+    if Path(model).is_absolute():
+        if not Path(model).is_dir():
+            raise Invalid(f'There is no folder "{model}".')
+        return Path(model)
+    wanted: dict[str, Any] = {
+        "allow_patterns": [*needed, *optional],
+        "ignore_patterns": ["original/*", "consolidated*"],
+    }
+    try:
+        try:
+            cached = Path(snapshot_download(model, **wanted, local_files_only=True))
+            if all(any(cached.glob(pattern)) for pattern in needed):
+                return cached
+        except LocalEntryNotFoundError:
+            pass
+        return Path(snapshot_download(model, **wanted))
+    except HFValidationError:
+        raise Invalid(f'"{model}" is neither a Hugging Face repository nor an absolute path.') from None
+    except (HfHubHTTPError, LocalEntryNotFoundError) as error:
+        response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+        if response is not None and response.status_code in REFUSALS:
+            raise Invalid(f'Hugging Face does not give out "{model}". Check the name, or set HF_TOKEN.') from None
+        raise Unavailable(f'"{model}" cannot be downloaded from Hugging Face. Check the network.') from None

@@ -1,0 +1,23 @@
+"""The process that owns the Edge shards: `python -m rescind.index.edge_process FOLDER SOCKET`."""
+
+import asyncio
+import sys
+from pathlib import Path
+from typing import Any
+
+from rescind import processes, rpc
+from rescind.index.edge import EdgeIndex
+
+
+async def serve(folder: Path, socket: Path) -> None:
+    index = EdgeIndex(folder)
+
+    async def handle(method: str, *args: Any) -> Any:
+        return await getattr(index, method)(*args)
+
+    await (await rpc.serve(socket, handle)).serve_forever()
+
+
+if __name__ == "__main__":
+    processes.end_with_parent()
+    asyncio.run(serve(*map(Path, sys.argv[1:])))

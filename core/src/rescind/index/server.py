@@ -1,0 +1,135 @@
+"""A Qdrant server, through qdrant-client.
+
+A server keeps deleted points in its log and in small segments at any setting. So a new collection starts empty, and
+the rebuild copies the survivors into it.
+"""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+import numpy as np
+from qdrant_client import AsyncQdrantClient, models
+from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
+
+from rescind.errors import Unavailable
+from rescind.index.interface import (
+    DENSE,
+    SOURCE,
+    SPARSE,
+    VERSION,
+    CollectionMissing,
+    Health,
+    Ids,
+    Point,
+    Ranking,
+    Search,
+)
+
+REQUEST_POINTS = 256  # well inside the server's 32 MB a request
+REQUEST_IDS = 10_000
+
+
+class ServerIndex:
+    def __init__(self, client: AsyncQdrantClient) -> None:
+        self._client = client
+
+    @classmethod
+    def at(cls, url: str, key: str | None) -> "ServerIndex":
+        return cls(AsyncQdrantClient(url=url, api_key=key, timeout=60, check_compatibility=False))
+
+    async def collections(self) -> list[str]:
+        async with self._reaching():
+            return [collection.name for collection in (await self._client.get_collections()).collections]
+
+    async def create(self, name: str, dimensions: int) -> None:
+        async with self._reaching():
+            await self._client.create_collection(
+                name,
+                vectors_config={DENSE: models.VectorParams(size=dimensions, distance=models.Distance.DOT)},
+                sparse_vectors_config={SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)},
+            )
+            for field in (SOURCE, VERSION):
+                lookup = models.IntegerIndexParams(
+                    type=models.IntegerIndexType.INTEGER, lookup=True, range=False, enable_hnsw=field == SOURCE
+                )
+                await self._client.create_payload_index(name, field, lookup)
+        await self.write(name, [Point.sentinel(dimensions)])
+
+    async def seed(self, name: str, dimensions: int, old: str, keep: Ids) -> None:
+        await self.create(name, dimensions)
+
+    async def drop(self, name: str) -> None:
+        async with self._reaching():
+            if await self._client.collection_exists(name):
+                for snapshot in await self._client.list_snapshots(name):  # they would outlive the collection
+                    await self._client.delete_snapshot(name, snapshot.name)
+                await self._client.delete_collection(name)
+
+    async def health(self, name: str) -> Health:
+        async with self._reaching(name):
+            return Health((await self._client.count(name)).count, wants_rebuild=False)
+
+    async def write(self, name: str, points: Sequence[Point]) -> None:
+        def struct(point: Point) -> models.PointStruct:
+            terms = models.SparseVector(indices=point.terms.ids, values=point.terms.weights)
+            vectors = {DENSE: point.dense.tolist(), SPARSE: terms}
+            return models.PointStruct(id=point.id, vector=vectors, payload=point.payload())
+
+        async with self._reaching(name):
+            for start in range(0, len(points), REQUEST_POINTS):
+                await self._client.upsert(name, [struct(p) for p in points[start : start + REQUEST_POINTS]], wait=True)
+
+    async def search(self, name: str, search: Search) -> tuple[Ranking, Ranking]:
+        hidden = models.FieldCondition(key=VERSION, match=models.MatchAny(any=search.hidden_versions))
+        view = models.Filter(
+            must=[models.FieldCondition(key=SOURCE, match=models.MatchAny(any=search.sources))],
+            must_not=[hidden] if search.hidden_versions else None,
+        )
+        terms = models.SparseVector(indices=search.terms.ids, values=search.terms.weights)
+        scoped = models.SearchParams(idf=models.IdfCorpusParams(corpus=view))
+        requests = [
+            models.QueryRequest(query=search.dense.tolist(), using=DENSE, filter=view, limit=search.limit),
+            models.QueryRequest(query=terms, using=SPARSE, filter=view, limit=search.limit, params=scoped),
+        ]
+        async with self._reaching(name):
+            responses = await self._client.query_batch_points(name, requests)
+        dense, sparse = ([(int(point.id), point.score) for point in response.points] for response in responses)
+        return dense, sparse
+
+    async def read(self, name: str, ids: Sequence[int]) -> list[Point]:
+        points = []
+        async with self._reaching(name):
+            for start in range(0, len(ids), REQUEST_POINTS):
+                records = await self._client.retrieve(name, ids[start : start + REQUEST_POINTS], with_vectors=True)
+                points += [Point.stored(record.id, record.vector, record.payload) for record in records]
+        return points
+
+    async def ids(self, name: str) -> Ids:
+        found: list[Any] = []
+        start: Any = 0
+        async with self._reaching(name):
+            while start is not None:
+                records, start = await self._client.scroll(name, limit=REQUEST_IDS, offset=start, with_payload=False)
+                found += [record.id for record in records]
+        return np.array(found, np.int64)
+
+    async def scan(self, key: bytes, traces: bytes) -> None:
+        """A server's disk is out of reach."""
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    @asynccontextmanager
+    async def _reaching(self, name: str | None = None) -> AsyncIterator[None]:
+        try:
+            try:
+                yield
+            except (UnexpectedResponse, ValueError):
+                if name and not await self._client.collection_exists(name):
+                    raise CollectionMissing from None
+                raise
+        except UnexpectedResponse as error:
+            raise Unavailable(f"The Qdrant server answered {error.status_code} {error.reason_phrase}.") from None
+        except ResponseHandlingException:
+            raise Unavailable("The Qdrant server cannot be reached. Check RESCIND_QDRANT_URL.") from None

@@ -1,0 +1,46 @@
+"""BM25 terms, stemmed by Qdrant and then keyed, so that the index alone does not tell which words a chunk has."""
+
+import re
+import unicodedata
+
+import numpy as np
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from qdrant_edge import Bm25, Bm25Config, SparseVector
+
+from rescind import sealing
+from rescind.index.interface import Terms
+
+AVERAGE_TERMS = 100
+UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+
+
+class TermCoder:
+    def __init__(self, key: bytes) -> None:
+        self._bm25 = Bm25(Bm25Config(avg_len=AVERAGE_TERMS, ascii_folding=True))
+        self._cipher = Cipher(algorithms.AES(key), modes.ECB())  # one block for each term: a keyed function of it
+
+    @classmethod
+    def of(cls, digest_key: bytes, collection: int) -> "TermCoder":
+        return cls(bytes.fromhex(sealing.digest(digest_key, "terms", str(collection))))
+
+    def of_passage(self, text: str) -> Terms:
+        return self._keyed(self._bm25.embed_document(_spaced(text)))
+
+    def of_query(self, text: str) -> Terms:
+        return self._keyed(self._bm25.embed_query(_spaced(text)))
+
+    def _keyed(self, plain: SparseVector) -> Terms:
+        blocks = np.zeros((len(plain.indices), 4), "<u4")
+        blocks[:, 0] = plain.indices
+        keyed = np.frombuffer(self._cipher.encryptor().update(blocks.tobytes()), "<u4")[::4]
+        ids, first = np.unique(keyed, return_index=True)
+        return Terms(ids.tolist(), np.array(plain.values)[first].tolist())
+
+
+def _spaced(text: str) -> str:
+    """In scripts without spaces, each pair of neighbouring characters is a term."""
+
+    def pairs(run: re.Match[str]) -> str:
+        return " ".join(["", *(run[0][at : at + 2] for at in range(max(len(run[0]) - 1, 1))), ""])
+
+    return UNSPACED.sub(pairs, unicodedata.normalize("NFKC", text))

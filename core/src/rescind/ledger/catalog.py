@@ -1,0 +1,188 @@
+"""The catalog of documents. A document has one live version; each version has its own key and its own chunks."""
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, Select, and_, bindparam, false, func, or_, select
+
+from rescind import sealing
+from rescind.ledger import rings
+from rescind.ledger.schema import rings as ring_table
+from rescind.ledger.schema import subjects, versions
+from rescind.ledger.transaction import Transaction, pages
+from rescind.provenance import Provenance, Selector
+from rescind.values import Value
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    """Being written. Never served."""
+    ABANDONED = "abandoned"
+    """Its writer gave up or died. The next rebuild removes what it wrote."""
+    LIVE = "live"
+    REPLACED = "replaced"
+    """No longer served. It leaves the index at the next rebuild, unless a hold covers it."""
+    ERASED = "erased"
+    """Only its ids and its keyed digest are left."""
+
+
+class Details(Value):
+    """Sealed under the version's key."""
+
+    filename: str
+    subjects: list[str]
+    license: str
+    tier: str
+
+    def sealed(self, key: bytes) -> bytes:
+        return sealing.seal(key, self.model_dump_json().encode(), "details")
+
+
+@dataclass(frozen=True)
+class Version:
+    id: int
+    document: int
+    source: str
+    tenant: str | None
+    datastore: str
+    state: str
+    chunks: int
+
+
+@dataclass(frozen=True)
+class Opened:
+    version: Version
+    provenance: Provenance
+    key: bytes
+    details: Details
+
+
+COLUMNS = [versions.c[name] for name in Version.__dataclass_fields__]
+UNERASED = versions.c.state != State.ERASED
+LIVE = versions.c.state == State.LIVE
+REPLACED_IN_INDEX = (versions.c.state == State.REPLACED) & versions.c.indexed
+
+_OPEN = (
+    select(*COLUMNS, versions.c.key, versions.c.details, versions.c.ring, ring_table.c.wrapped)
+    .join_from(versions, ring_table, versions.c.ring == ring_table.c.id)
+    .where(versions.c.id.in_(bindparam("ids", expanding=True)))
+)
+_SUBJECTS = select(subjects).where(subjects.c.document.in_(bindparam("documents", expanding=True)))
+
+
+def covered_by(selector: Selector) -> ColumnElement[bool]:
+    """The same rule as `Selector.terms` and `Selector.spares`, in SQL."""
+    tagged = select(subjects.c.document).where(subjects.c.digest.in_(selector.subjects))
+    terms = [
+        (selector.sources, versions.c.source.in_(selector.sources)),
+        (selector.tenants, versions.c.tenant.in_(selector.tenants)),
+        (selector.documents, versions.c.document.in_(selector.documents)),
+        (selector.subjects, versions.c.document.in_(tagged)),
+    ]
+    limits = [
+        (selector.within, versions.c.tenant.is_not_distinct_from(selector.within)),
+        (selector.kept, versions.c.document.not_in(selector.kept)),
+        (selector.exempt, versions.c.source.not_in(selector.exempt)),
+    ]
+    return and_(or_(false(), *(term for given, term in terms if given)), *(limit for given, limit in limits if given))
+
+
+def matching(tx: Transaction, selector: Selector) -> list[Version]:
+    return _versions(tx, select(*COLUMNS).where(UNERASED, covered_by(selector)))
+
+
+def exists(tx: Transaction, *selectors: Selector) -> bool:
+    """Whether one version is covered by all of these."""
+    return tx(select(versions.c.id).where(UNERASED, *map(covered_by, selectors)).limit(1)).first() is not None
+
+
+def known_documents(tx: Transaction, documents: Sequence[int]) -> set[int]:
+    return set(tx(select(versions.c.document).where(versions.c.document.in_(documents))).scalars())
+
+
+def sources_of(tx: Transaction, selector: Selector) -> list[str]:
+    return list(tx(select(versions.c.source).where(UNERASED, covered_by(selector)).distinct()).scalars())
+
+
+def tagged_late(tx: Transaction, selector: Selector) -> tuple[int, ...]:
+    """Documents that got one of these subjects after they were first served, so that a stream may not know of it."""
+    late = select(subjects.c.document).where(subjects.c.digest.in_(selector.subjects), subjects.c.late)
+    return tuple(tx(late).scalars())
+
+
+def provenances(tx: Transaction, some: Sequence[Version]) -> list[Provenance]:
+    tags: dict[int, list[str]] = defaultdict(list)
+    for page in pages(list({version.document for version in some})):
+        for row in tx(_SUBJECTS, {"documents": page}):
+            tags[row.document].append(row.digest)
+    return [Provenance(v.source, v.tenant, v.document, tuple(tags.get(v.document, ()))) for v in some]
+
+
+def open_versions(tx: Transaction, ids: Sequence[int]) -> list[Opened]:
+    """Every key that can still be had, beneath the fence: callers that serve must check the state and provenance."""
+    rows = [row for page in pages(ids) for row in tx(_OPEN, {"ids": page})]
+    found = [as_version(row) for row in rows]
+    ring_keys = {ring: rings.unwrap(tx, ring, wrapped) for ring, wrapped in {(row.ring, row.wrapped) for row in rows}}
+    opened = []
+    for row, version, provenance in zip(rows, found, provenances(tx, found), strict=True):
+        key = sealing.unseal(ring_keys[row.ring], row.key, row.id)
+        details = Details.model_validate_json(sealing.unseal(key, row.details, "details"))
+        opened.append(Opened(version, provenance, key, details))
+    return opened
+
+
+def unservable(tx: Transaction, suspects: Selector) -> list[tuple[Version, Provenance]]:
+    """What a search may have to leave out: versions in the index that are not live, and the suspects' versions."""
+    stale = select(*COLUMNS).where(versions.c.state.in_((State.REPLACED, State.ABANDONED)), versions.c.indexed)
+    found = _versions(tx, stale)
+    for documents in pages(suspects.documents):
+        found += matching(tx, Selector(documents=tuple(documents)))
+    for digests in pages(suspects.subjects):
+        found += matching(tx, Selector(subjects=tuple(digests)))
+    return list(zip(found, provenances(tx, found), strict=True))
+
+
+def live_page(
+    tx: Transaction,
+    after: int,
+    limit: int,
+    selector: Selector | None = None,
+    datastores: Set[str] | None = None,
+    replaced_too: bool = False,
+) -> list[int]:
+    chosen = [covered_by(selector)] if selector else []
+    chosen += [] if datastores is None else [versions.c.datastore.in_(datastores)]
+    page = (
+        select(versions.c.id)
+        .where(versions.c.id > after, LIVE | REPLACED_IN_INDEX if replaced_too else LIVE, *chosen)
+        .order_by(versions.c.id)
+        .limit(limit)
+    )
+    return list(tx(page).scalars())
+
+
+def totals(tx: Transaction, source: str) -> tuple[int, int]:
+    """Live documents and their chunks."""
+    documents, chunks = tx(
+        select(func.count(), func.sum(versions.c.chunks)).where(versions.c.source == source, LIVE)
+    ).one()
+    return documents, int(chunks or 0)
+
+
+def lost(tx: Transaction, datastore: str) -> int:
+    return int(
+        tx(
+            select(func.count()).where(LIVE, versions.c.indexed == false(), versions.c.datastore == datastore)
+        ).scalar_one()
+    )
+
+
+def as_version(row: Row[*tuple[Any, ...]]) -> Version:
+    return Version(*row[: len(COLUMNS)])
+
+
+def _versions(tx: Transaction, query: Select[*tuple[Any, ...]]) -> list[Version]:
+    return [as_version(row) for row in tx(query)]

@@ -1,0 +1,90 @@
+"""Work for the worker. A job is there until it has succeeded, and each lane has one worker at a time."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sqlalchemy import ColumnElement, delete, or_, select, update
+
+from rescind.ledger.schema import jobs, leases
+from rescind.ledger.transaction import Topic, Transaction
+
+LONGEST_PAUSE = 60
+
+
+class Kind(StrEnum):
+    """In order of urgency."""
+
+    ERASE = "erase"
+    TIDY = "tidy"
+    PREPARE = "prepare"
+
+    @property
+    def lane(self) -> str:
+        return "prepare" if self == Kind.PREPARE else "rebuild"
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: Kind
+    key: str
+    attempts: int
+    error: str | None
+
+
+def add(tx: Transaction, kind: Kind, key: str) -> None:
+    """A job that is already running runs once more, as it may have begun before the caller's change."""
+    tx.put(jobs, [{"kind": kind, "key": key, "lane": kind.lane, "attempts": 0, "not_before": 0}])
+    tx.announce(Topic.JOB_ADDED)
+
+
+def get(tx: Transaction, kind: Kind, key: str) -> Job | None:
+    row = tx(select(jobs).where(*_the_one(kind, key))).first()
+    return Job(kind, key, row.attempts, row.error) if row else None
+
+
+def is_idle(tx: Transaction, lane: str) -> bool:
+    """A job that keeps failing does not count."""
+    return tx(select(jobs.c.key).where(jobs.c.lane == lane, jobs.c.error.is_(None)).limit(1)).first() is None
+
+
+def add_once(tx: Transaction, kind: Kind, key: str) -> Job | None:
+    """Returns the job if it was there already."""
+    if not (job := get(tx, kind, key)):
+        add(tx, kind, key)
+    return job
+
+
+def claim(tx: Transaction, lane: str, holder: str) -> list[Job]:
+    """Take all due jobs of the lane's most urgent kind, so that they can share their work."""
+    in_lane = jobs.c.lane == lane
+    # A time further off than any pause was set by a clock that has restarted since.
+    due = select(jobs).where(in_lane, or_(jobs.c.not_before <= tx.clock, jobs.c.not_before > tx.clock + LONGEST_PAUSE))
+    if tx(due.limit(1)).first() is None:
+        return []
+    tx.lock()
+    alive = select(leases.c.id).where(leases.c.expires > tx.clock, leases.c.id != holder)
+    if tx(select(jobs.c.key).where(in_lane, jobs.c.holder.in_(alive))).first():
+        return []
+    found = [Job(Kind(row.kind), row.key, row.attempts + 1, row.error) for row in tx(due)]
+    urgent = min((job.kind for job in found), key=list(Kind).index, default=None)
+    claimed = [job for job in found if job.kind == urgent]
+    for job in claimed:
+        tx(update(jobs).where(*_the_one(job.kind, job.key)).values(holder=holder, attempts=job.attempts))
+    return claimed
+
+
+def end(tx: Transaction, claimed: list[Job], holder: str, errors: dict[str, str]) -> None:
+    for job in claimed:
+        ours = (*_the_one(job.kind, job.key), jobs.c.holder == holder)
+        not_added_again = jobs.c.attempts == job.attempts
+        if job.key in errors:
+            pause = min(2 ** min(job.attempts, 10) / 4, LONGEST_PAUSE)
+            tx(update(jobs).where(*ours, not_added_again).values(not_before=tx.clock + pause, error=errors[job.key]))
+        else:
+            tx(delete(jobs).where(*ours, not_added_again))
+        tx(update(jobs).where(*ours).values(holder=None))
+    tx.announce(Topic.JOB_ENDED)
+
+
+def _the_one(kind: Kind, key: str) -> tuple[ColumnElement[bool], ...]:
+    return jobs.c.kind == kind, jobs.c.key == key

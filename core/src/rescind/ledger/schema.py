@@ -1,0 +1,166 @@
+"""The tables, the same on SQLite and PostgreSQL. A change here needs a migration."""
+
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Index, LargeBinary, MetaData, Table, Text
+
+metadata = MetaData()
+
+
+def _key(name: str, type: Any = Text) -> Column[Any]:
+    return Column(name, type, primary_key=True, autoincrement=False)
+
+
+def _column(name: str, type: Any = Text, **options: Any) -> Column[Any]:
+    return Column(name, type, **{"nullable": False, **options})
+
+
+def _epoch() -> Column[Any]:
+    """The epoch of the row's last change, by which followers fetch only what is new."""
+    return _column("epoch", BigInteger, index=True)
+
+
+state = Table(
+    "state",
+    metadata,
+    _key("installation"),
+    _column("epoch", BigInteger),
+    _column("journal_length", BigInteger),
+    _column("journal_head"),
+)
+
+resources = Table(
+    "resources",
+    metadata,
+    _key("kind"),
+    _key("name"),
+    _column("id", BigInteger),
+    _column("declared", JSON),
+    _column("status", JSON),
+    _column("deleted", Boolean),
+    _epoch(),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    _key("id"),
+    _column("digest"),
+    _column("tenant", nullable=True),
+    _epoch(),
+)
+
+# Keys wrapped by the master key. Small enough to rewrite at every erasure.
+rings = Table(
+    "rings",
+    metadata,
+    _key("id", BigInteger),
+    _column("purpose", index=True),
+    _column("wrapped", LargeBinary),
+    _epoch(),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    _key("id", BigInteger),
+    _column("document", BigInteger, index=True),
+    _column("source"),
+    _column("tenant", nullable=True, index=True),
+    _column("datastore"),
+    _column("state"),
+    _column("chunks", BigInteger),
+    _column("indexed", Boolean),
+    _column("digest", index=True),
+    _column("origin", nullable=True, index=True),
+    _column("name", nullable=True),
+    _column("writer", nullable=True, index=True),
+    _column("ring", BigInteger, nullable=True, index=True),
+    _column("key", LargeBinary, nullable=True),
+    _column("details", LargeBinary, nullable=True),
+    _column("tombstone", nullable=True, index=True),
+    _epoch(),
+    Index("ix_versions_source", "source", "state", "chunks"),
+    Index("ix_versions_state", "state", "indexed", "datastore", "chunks"),
+)
+
+subjects = Table(
+    "subjects",
+    metadata,
+    _key("digest"),
+    _key("document", BigInteger),
+    _column("late", Boolean),
+    Index("ix_subjects_document", "document"),
+)
+
+traces = Table("traces", metadata, _key("version", BigInteger), _column("data", LargeBinary))
+
+collections = Table(
+    "collections",
+    metadata,
+    _key("datastore"),
+    _column("id", BigInteger),
+    _column("generation", BigInteger),
+    _column("reserved", BigInteger),
+    _column("switching", Boolean),
+    _column("dimensions", BigInteger),
+    _column("embedding", JSON),
+    _epoch(),
+)
+
+tombstones = Table(
+    "tombstones",
+    metadata,
+    _key("name"),
+    _column("record", JSON),
+    _column("evidence", JSON),
+    _column("shares_from", Float, nullable=True, index=True),
+    _epoch(),
+)
+
+tombstone_terms = Table("tombstone_terms", metadata, _key("term"), _key("tombstone"))
+
+holds = Table("holds", metadata, _key("name"), _column("record", JSON))
+
+leases = Table(
+    "leases",
+    metadata,
+    _key("id"),
+    _column("role"),
+    _column("processes", JSON),
+    _column("expires", Float),
+    _column("acknowledged", BigInteger),
+    _column("wiped", BigInteger),
+    _column("wipe", JSON(none_as_null=True), nullable=True),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _key("kind"),
+    _key("key"),
+    _column("lane"),
+    _column("holder", nullable=True),
+    _column("attempts", BigInteger),
+    _column("not_before", Float),
+    _column("error", nullable=True),
+)
+
+# Events on their way to the journal.
+outbox = Table("outbox", metadata, _key("id", BigInteger), _column("event", JSON), _column("place", BigInteger))
+
+receipts = Table(
+    "receipts",
+    metadata,
+    _key("name"),
+    _column("position", BigInteger, unique=True),
+    _column("envelope"),
+)
+
+log_nodes = Table(
+    "log_nodes", metadata, _key("level", BigInteger), _key("position", BigInteger), _column("hash", LargeBinary)
+)
+
+public_keys = Table("public_keys", metadata, _key("pem"))
+
+backups = Table("backups", metadata, _key("id"), _column("record", JSON))

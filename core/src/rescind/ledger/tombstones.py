@@ -1,0 +1,168 @@
+"""A Revocation as the ledger binds it: a selector, and how far its erasure has come."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import bindparam, insert, select, update
+
+from rescind.findings import Artifact, Change, Quality
+from rescind.ledger import outbox, resources
+from rescind.ledger.schema import tombstone_terms, tombstones
+from rescind.ledger.transaction import Topic, Transaction, pages
+from rescind.provenance import Provenance, Selector
+from rescind.resources import Revocation
+from rescind.values import Value
+
+_NAMED = tombstones.c.name == bindparam("of_name")
+_GET = select(tombstones.c.record).where(_NAMED)
+_CHANGE = update(tombstones).where(_NAMED)
+_CHANGED = select(tombstones.c.record).where(tombstones.c.epoch > bindparam("since"))
+
+
+class Stage(StrEnum):
+    BLOCKED = "blocked"
+    WITHDRAWN = "withdrawn"
+    ERASING = "erasing"
+    ERASED = "erased"
+
+
+class Schedule(Value):
+    policy: str
+    received_at: datetime
+    bound_at: datetime
+    deadline: datetime
+    """Before any extension."""
+    grace_ends: datetime
+    window_ends: datetime
+    rebuild_threshold: float
+
+
+class Tombstone(Value):
+    name: str
+    selector: Selector
+    matched: bool
+    unmatched: list[str] = []
+    """Named documents that do not exist."""
+    schedule: Schedule
+    stage: Stage = Stage.BLOCKED
+    blocked_epoch: int
+    """Lease holders acknowledge this epoch when they have stopped releasing the target."""
+    wipe_epoch: int = 0
+    """And this one when they hold nothing of it."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its content may still be in the index."""
+        return self.matched and self.stage in (Stage.BLOCKED, Stage.ERASING)
+
+
+class Evidence(Value):
+    """What is gathered for the receipt along the way, so that a crash loses none of it."""
+
+    holds: list[str] = []
+    counts: dict[str, int] = {}
+    """Each kind of artifact, before its erasure."""
+    erased_earlier: int = 0
+    copies: int = 0
+    sample: list[int] = []
+    """Retained chunks on which quality is measured."""
+    found_before: list[bool | None] = []
+    has_failed: bool = False
+    artifacts: list[Artifact] = []
+    changes: list[Change] = []
+    quality: Quality | None = None
+    erased_at: datetime | None = None
+
+
+class Tombstones:
+    """Tombstones by term, so that checking a piece of content costs the same however many there are."""
+
+    def __init__(self, some: Iterable[Tombstone] = ()) -> None:
+        self.open: dict[str, Tombstone] = {}
+        self._by_term: dict[str, dict[str, Tombstone]] = {}
+        for tombstone in some:
+            self.put(tombstone)
+
+    def put(self, tombstone: Tombstone) -> None:
+        for term in tombstone.selector.terms():
+            self._by_term.setdefault(term, {})[tombstone.name] = tombstone
+        if tombstone.is_open:
+            self.open[tombstone.name] = tombstone
+        else:
+            self.open.pop(tombstone.name, None)
+
+    def covering(self, provenance: Provenance) -> list[Tombstone]:
+        return [
+            tombstone
+            for term in provenance.terms()
+            if term in self._by_term
+            for tombstone in self._by_term[term].values()
+            if tombstone.stage != Stage.WITHDRAWN and not tombstone.selector.spares(provenance)
+        ]
+
+
+def get(tx: Transaction, name: str) -> Tombstone | None:
+    record = tx(_GET, {"of_name": name}).scalar()
+    return Tombstone.model_validate(record) if record else None
+
+
+def require(tx: Transaction, name: str) -> Tombstone:
+    return Tombstone.model_validate(tx(_GET, {"of_name": name}).scalar_one())
+
+
+def changed(tx: Transaction, since: int) -> list[Tombstone]:
+    return [Tombstone.model_validate(record) for record in tx(_CHANGED, {"since": since}).scalars()]
+
+
+def waiting_to_share(tx: Transaction, moment: datetime) -> list[Tombstone]:
+    records = tx(select(tombstones.c.record).where(tombstones.c.shares_from <= moment.timestamp())).scalars()
+    return [Tombstone.model_validate(record) for record in records]
+
+
+def touching(tx: Transaction, provenances: Sequence[Provenance]) -> Tombstones:
+    terms = list({term for provenance in provenances for term in provenance.terms()})
+    found = Tombstones()
+    for page in pages(terms):
+        names = select(tombstone_terms.c.tombstone).where(tombstone_terms.c.term.in_(page))
+        for record in tx(select(tombstones.c.record).where(tombstones.c.name.in_(names))).scalars():
+            found.put(Tombstone.model_validate(record))
+    return found
+
+
+def add(tx: Transaction, tombstone: Tombstone) -> None:
+    tx(insert(tombstones), {"name": tombstone.name, "evidence": {}, **_row(tx, tombstone)})
+    if terms := set(tombstone.selector.terms()):
+        tx(insert(tombstone_terms), [{"term": term, "tombstone": tombstone.name} for term in terms])
+
+
+def change(tx: Transaction, tombstone: Tombstone) -> None:
+    tx(_CHANGE, {"of_name": tombstone.name, **_row(tx, tombstone)})
+
+
+def _row(tx: Transaction, tombstone: Tombstone) -> dict[str, object]:
+    schedule = tombstone.schedule
+    will_share = tombstone.matched and tombstone.stage == Stage.BLOCKED and schedule.grace_ends < schedule.window_ends
+    return {
+        "record": tombstone.plain(),
+        "shares_from": schedule.grace_ends.timestamp() if will_share else None,
+        "epoch": tx.advance(Topic.FENCE, Topic.RESOURCES),
+    }
+
+
+def journal(tx: Transaction, tombstone: Tombstone, revocation: Revocation | None = None) -> None:
+    if revocation is None and (stored := resources.get(tx, Revocation, tombstone.name)):
+        revocation = stored.resource
+    assert revocation
+    outbox.add(tx, "tombstone", {"tombstone": tombstone.plain(), "spec": revocation.spec.plain()})
+
+
+def evidence(tx: Transaction, name: str) -> Evidence:
+    return Evidence.model_validate(tx(select(tombstones.c.evidence).where(tombstones.c.name == name)).scalar_one())
+
+
+def note(tx: Transaction, name: str, found: Evidence) -> None:
+    """Add the fields that are set in `found`."""
+    tx.lock()
+    known = evidence(tx, name).plain() | found.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    tx(_CHANGE, {"of_name": name, "evidence": known})

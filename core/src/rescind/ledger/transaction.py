@@ -1,0 +1,94 @@
+"""One transaction, and the epoch that orders all changes."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from sqlalchemy import ColumnElement, Connection, CursorResult, Executable, Float, Table, cast, func, select, update
+from sqlalchemy.dialects import postgresql, sqlite
+
+from rescind.ledger.schema import state
+from rescind.sealing import MasterKey
+
+T = TypeVar("T")
+
+ID_BITS = 47
+PAGE = 5000
+
+_EPOCH = select(state.c.epoch)
+_LOCK = _EPOCH.with_for_update()
+_ADVANCE = update(state).values(epoch=state.c.epoch + 1).returning(state.c.epoch)
+
+
+class Topic(StrEnum):
+    FENCE = "fence"
+    """Lease holders must catch up."""
+    RESOURCES = "resources"
+    """A resource needs reconciling."""
+    ACKNOWLEDGED = "acknowledged"
+    JOB_ADDED = "job_added"
+    JOB_ENDED = "job_ended"
+    STATUS = "status"
+
+
+class Transaction:
+    def __init__(self, connection: Connection, master: MasterKey) -> None:
+        self.connection = connection
+        self.master = master
+        self.announced: set[Topic] = set()
+        self._advanced: int | None = None
+
+    def __call__(self, statement: Executable, parameters: Any = None) -> CursorResult[*tuple[Any, ...]]:
+        return self.connection.execute(statement, parameters)
+
+    @property
+    def is_sqlite(self) -> bool:
+        return self.connection.dialect.name == "sqlite"
+
+    @property
+    def clock(self) -> ColumnElement[float]:
+        """Seconds on the database's own clock, which all lease holders share."""
+        if self.is_sqlite:
+            return func.boottime(type_=Float)
+        return cast(func.extract("epoch", func.clock_timestamp()), Float)
+
+    def epoch(self) -> int:
+        return int(self(_EPOCH).scalar_one())
+
+    def lock(self) -> int:
+        """Go after every change that has begun, and before every other. Returns the epoch."""
+        return self._advanced or int(self(_LOCK).scalar_one())
+
+    def advance(self, *topics: Topic) -> int:
+        """The epoch of this transaction's changes. It is one locked row, as sequences can commit out of order."""
+        self._advanced = self._advanced or int(self(_ADVANCE).scalar_one())
+        self.announce(*topics)
+        return self._advanced
+
+    def commit(self) -> None:
+        """End the transaction early. Whatever follows is another."""
+        self.connection.commit()
+        self._advanced = None
+
+    def announce(self, *topics: Topic) -> None:
+        self.announced.update(topics)
+
+    def put(self, table: Table, rows: Sequence[dict[str, Any]], replace: bool = True) -> None:
+        """Insert rows. One whose primary key is taken updates that row or, without `replace`, is dropped."""
+        if rows:
+            insert = sqlite.insert(table) if self.is_sqlite else postgresql.insert(table)
+            changes = {name: insert.excluded[name] for name in rows[0] if replace and not table.c[name].primary_key}
+            if changes:
+                self(insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes), rows)
+            else:
+                self(insert.on_conflict_do_nothing(), rows)
+
+
+def new_id() -> int:
+    """Random, so that a restored ledger never hands out an id again and no tenant can count another's documents."""
+    return secrets.randbelow((1 << ID_BITS) - 1) + 1
+
+
+def pages(items: Sequence[T], size: int = PAGE) -> Iterator[Sequence[T]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -1,0 +1,60 @@
+"""Naming a process so that another can prove it gone, and tying a child's life to its parent's."""
+
+import contextlib
+import ctypes
+import os
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+PR_SET_PDEATHSIG = 1
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def pid_space() -> str:
+    """Process ids mean the same to two processes only where this is the same."""
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip() + os.readlink("/proc/self/ns/pid")
+
+
+def _started(pid: int) -> int | None:
+    try:
+        state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+    return None if state in "ZX" else int(fields[18])
+
+
+@dataclass(frozen=True)
+class Processes:
+    """The processes whose memory a lease answers for, each as its id and the tick at which it started."""
+
+    space: str
+    members: tuple[tuple[int, int | None], ...]
+
+    @classmethod
+    def of(cls, *helpers: int) -> "Processes":
+        return cls(pid_space(), tuple((pid, _started(pid)) for pid in (os.getpid(), *helpers)))
+
+    def are_gone(self) -> bool:
+        """True only with proof."""
+        return self.space == pid_space() and all(tick is None or _started(pid) != tick for pid, tick in self.members)
+
+
+def end_with_parent(by: int = signal.SIGKILL) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, by)
+
+
+def adopt_orphans() -> None:
+    """Descendants whose parent dies become our children, so that `end_descendants` still finds them."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+
+
+def end_descendants() -> None:
+    for _ in range(5):
+        descendants = psutil.Process().children(recursive=True)
+        for process in descendants:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        psutil.wait_procs(descendants, timeout=2)

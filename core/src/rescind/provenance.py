@@ -1,0 +1,66 @@
+"""Where a piece of content came from, and the selectors by which tombstones and holds cover it."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+DOCUMENT_NAME = r"^doc-[0-9a-f]{12}$"
+
+
+def document_name(document: int) -> str:
+    return f"doc-{document:012x}"
+
+
+def document_id(name: str) -> int:
+    return int(name.removeprefix("doc-"), 16)
+
+
+def normal_subject(subject: str) -> str:
+    """One spelling for the ways in which people type or paste the same identifier."""
+    visible = "".join(c for c in unicodedata.normalize("NFKC", subject) if unicodedata.category(c) != "Cf")
+    return re.sub(r"\s+", " ", visible.casefold()).strip()
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a piece of output depends on. Subjects are keyed digests."""
+
+    source: str | None = None
+    tenant: str | None = None
+    document: int | None = None
+    subjects: tuple[str, ...] = ()
+    model: str | None = None
+
+    def terms(self) -> list[str]:
+        named = {"source": self.source, "tenant": self.tenant, "document": self.document, "model": self.model}
+        terms = [f"{kind}:{name}" for kind, name in named.items() if name is not None]
+        return terms + [f"subject:{subject}" for subject in self.subjects]
+
+
+@dataclass(frozen=True)
+class Selector:
+    """Covers whatever has one of its terms, less what `within`, `kept` and `exempt` leave out."""
+
+    sources: tuple[str, ...] = ()
+    tenants: tuple[str, ...] = ()
+    documents: tuple[int, ...] = ()
+    subjects: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    within: str | None = None
+    kept: tuple[int, ...] = ()
+    exempt: tuple[str, ...] = ()
+
+    def terms(self) -> list[str]:
+        named = {
+            "source": self.sources,
+            "tenant": self.tenants,
+            "document": self.documents,
+            "subject": self.subjects,
+            "model": self.models,
+        }
+        return [f"{kind}:{name}" for kind, names in named.items() for name in names]
+
+    def spares(self, provenance: Provenance) -> bool:
+        """Whether content that has one of this selector's terms is left out all the same."""
+        outside = self.within is not None and provenance.tenant != self.within
+        return outside or provenance.document in self.kept or provenance.source in self.exempt

@@ -1,0 +1,118 @@
+"""The one way in which anything leaves the index: build the next generation of a collection from what the ledger keeps.
+
+Writers go on with the old generation meanwhile, and wait only while the ids are compared for the last time.
+"""
+
+from collections.abc import Set
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from rescind import binding
+from rescind.errors import RescindError, Unavailable
+from rescind.index import SENTINEL, CollectionMissing, Ids, Index, point_ids, version_of
+from rescind.ledger import Transaction, catalog, collections, erasing
+from rescind.ledger.catalog import State
+from rescind.ledger.collections import Collection
+from rescind.ledger.transaction import PAGE
+from rescind.platform import Platform
+
+COPY_POINTS = 2048
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    before: str
+    after: str
+
+
+async def rebuild(
+    platform: Platform, datastore: str, doomed: Set[int] = frozenset(), from_empty: bool = False
+) -> Rebuilt:
+    """`from_empty` takes no file of the old generation as a start."""
+    ledger, index = platform.ledger, platform.index
+    names = await index.collections()
+    present = (await ledger.run(collections.require, datastore)).generations(names)
+    active, new = await ledger.run(collections.reserve, datastore, present[-1].generation if present else 0)
+    # After a restore of the ledger or the index alone, the two name different generations.
+    old = active if active.name in await index.collections() else next(iter(present), None)
+    if old is active:
+        await _drop_before(index, new, but=active)
+
+    epoch, stale = await ledger.run(_unheld_stale, datastore)
+    leaving = {*doomed, *stale}
+    kept = point_ids([version for version in await _committed(platform, datastore) if version[0] not in leaving])
+    if old and not from_empty:
+        await index.seed(new.name, new.dimensions, old.name, np.append(kept, SENTINEL))
+    else:
+        await index.create(new.name, new.dimensions)
+    seeded = await index.ids(new.name)
+    if not np.isin(seeded, np.append(kept, SENTINEL)).all():
+        raise RescindError(f'Datastore "{datastore}": the rebuilt collection has points that it must not.')
+    lost = await _copy(index, old, new, np.setdiff1d(kept, seeded, assume_unique=True))
+
+    await ledger.run(collections.hold_commits, new, True)
+    try:
+        late = await ledger.run(erasing.committed_since, datastore, epoch)
+        late_ids = point_ids([version for version in late if version[0] not in leaving])
+        lost |= await _copy(index, old, new, late_ids[~np.isin(late_ids, kept)])
+        await ledger.run(collections.switch, new)
+    except Exception:
+        with suppress(Unavailable):
+            await ledger.run(collections.hold_commits, new, False)
+        raise
+    await _drop_before(index, new)
+    await ledger.run(erasing.left_index, datastore, [*stale, *lost])
+    return Rebuilt(active.name, new.name)
+
+
+async def is_due(platform: Platform, datastore: str) -> bool:
+    """Whether the index has more, less or other than the ledger says, or wants a rebuild for reasons of its own."""
+    ledger, index = platform.ledger, platform.index
+    active = await ledger.run(collections.require, datastore)
+    if [present.name for present in active.generations(await index.collections())] != [active.name]:
+        return True
+    least = await ledger.run(erasing.chunks_indexed, datastore, (State.LIVE, State.REPLACED))
+    try:
+        health = await index.health(active.name)
+    except CollectionMissing:
+        return True
+    most = await ledger.run(erasing.chunks_indexed, datastore, list(State))
+    return health.wants_rebuild or not least <= health.points - 1 <= most
+
+
+def _unheld_stale(tx: Transaction, datastore: str) -> tuple[int, list[int]]:
+    epoch, stale = tx.epoch(), erasing.stale(tx, datastore)
+    holds = binding.standing_holds(tx).values() if stale else ()
+    held = {version.id for selector in holds for version in catalog.matching(tx, selector)}
+    return epoch, [version.id for version in stale if version.state == State.ABANDONED or version.id not in held]
+
+
+async def _committed(platform: Platform, datastore: str) -> list[tuple[int, int]]:
+    found: list[tuple[int, int]] = []
+    while page := await platform.ledger.run(erasing.committed, datastore, found[-1][0] if found else 0, PAGE // 5):
+        found += page
+    return found
+
+
+async def _copy(index: Index, old: Collection | None, new: Collection, ids: Ids) -> set[int]:
+    """Returns the versions that the old generation does not have whole."""
+    lost: set[int] = set()
+    for start in range(0, len(ids), COPY_POINTS):
+        wanted = ids[start : start + COPY_POINTS].tolist()
+        points = await index.read(old.name, wanted) if old else []
+        await index.write(new.name, points)
+        if len(await index.read(new.name, [point.id for point in points])) != len(points):
+            raise RescindError(
+                f'Datastore "{new.datastore}": the rebuilt collection lacks points that were written to it.'
+            )
+        lost |= {version_of(id) for id in set(wanted) - {point.id for point in points}}
+    return lost
+
+
+async def _drop_before(index: Index, new: Collection, but: Collection | None = None) -> None:
+    """Never a later generation: a worker that was frozen must not drop its successor's."""
+    for other in new.generations(await index.collections()):
+        if other.generation < new.generation and not (but and other.name == but.name):
+            await index.drop(other.name)

@@ -1,0 +1,22 @@
+"""Every condition, and what True means."""
+
+READY = "Ready"
+"""A Revocation's receipt is signed. Any other resource can be used."""
+
+BLOCKED = "Blocked"
+"""No process releases another byte that depends on the target, and the tombstone is in the journal."""
+
+ERASED = "Erased"
+"""The target's keys, text, vectors and cached attention state are gone from all that Rescind controls."""
+
+VERIFIED = "Verified"
+"""Each probe that could run found nothing of the target, and did find its control."""
+
+OVERDUE = "Overdue"
+"""The deadline passed before the receipt was signed."""
+
+STALLED = "Stalled"
+"""Nothing more will happen until someone changes something."""
+
+STARTING = "Starting"
+"""Not a condition: the reason given while a Datastore or a Model is on its way to Ready."""

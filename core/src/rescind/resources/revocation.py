@@ -1,0 +1,149 @@
+"""The resources that take content back, and the rules by which that happens."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal, Self
+
+import isodate
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from rescind import limits
+from rescind.provenance import DOCUMENT_NAME, normal_subject
+from rescind.resources.base import Instant, Name, Note, Resource, Status
+from rescind.values import Value
+
+TARGETS = ("source", "documents", "subject", "subject_digest", "tenant", "license", "tier")
+
+
+def after(start: datetime, duration: str) -> datetime:
+    """Calendar arithmetic: a month after 31 January is the last day of February."""
+    end: datetime = start + isodate.parse_duration(duration)
+    return end
+
+
+def _duration(text: str) -> str:
+    try:
+        valid = 2000 <= after(datetime(2000, 1, 1, tzinfo=UTC), text).year <= 2100 and text[-1] != "T"
+    except (ValueError, OverflowError):
+        valid = False
+    if not valid:
+        raise ValueError("give an ISO 8601 duration of up to 100 years, such as P30D, P1M or PT24H")
+    return text
+
+
+def _subject(text: str) -> str:
+    if not normal_subject(text):
+        raise ValueError("a subject id cannot be blank")
+    return text
+
+
+Duration = Annotated[str, AfterValidator(_duration)]
+Subject = Annotated[str, Field(max_length=500), AfterValidator(_subject)]
+DocumentName = Annotated[str, Field(pattern=DOCUMENT_NAME)]
+SubjectDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+Several = Field(min_length=1, max_length=limits.SUBJECTS)
+
+
+class Kept(Value):
+    document: DocumentName
+    reason: Note
+    """Why the document must stay. The receipt repeats it."""
+
+
+class Target(Value):
+    """Exactly one kind of target. Beside a subject, `tenant` limits the request to that tenant's documents."""
+
+    source: Name | None = None
+    documents: list[DocumentName] | None = Field(None, min_length=1, max_length=10_000)
+    """Each with all its versions."""
+    subject: Annotated[list[Subject], Several, OneOrMore] | None = None
+    """One person's identifiers. Rescind stores them as `subjectDigest`."""
+    subject_digest: Annotated[list[SubjectDigest], Several, OneOrMore] | None = None
+    """The same from `rescind digest`, so that no name need be written down."""
+    tenant: Name | None = None
+    """Everything that the Tenant owns. Its keys stop working."""
+    license: str | None = Field(None, min_length=1, max_length=500)
+    """Every Source that cannot do without this SPDX licence."""
+    tier: Name | None = None
+    """Every Source in this LicenseTier."""
+    except_: list[Kept] | None = Field(None, alias="except", max_length=10_000)
+    """Documents about the subject that must be kept."""
+
+    @property
+    def is_personal(self) -> bool:
+        return bool(self.subject or self.subject_digest)
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        given = {name.removesuffix("_digest") for name in TARGETS if getattr(self, name) is not None}
+        if len(given - {"tenant"} if self.is_personal else given) != 1:
+            raise ValueError("give exactly one of source, documents, subject, subjectDigest, tenant, license and tier")
+        if self.except_ and not self.is_personal:
+            raise ValueError("only a subject's documents can be excepted")
+        return self
+
+
+class Hold(Value):
+    name: Name
+    target: Target
+    """What must be preserved, documents that arrive later included. Cannot change."""
+    reason: Note | None = None
+    released: bool = False
+    """The only way to end a hold. Removing it, or its policy, does not."""
+
+
+class RevocationPolicySpec(Value):
+    deadline: Duration = "P30D"
+    """How long after the request was received the receipt is due."""
+    grace: Duration = "PT24H"
+    """How long content stays blocked but recoverable. Never more than half of the time left to the deadline."""
+    rebuild_window: Duration = "PT0S"
+    """How long after its grace an erasure may wait, to share one rebuild of the index with others."""
+    rebuild_threshold: float = Field(0.2, ge=0, le=1)
+    """Waiting erasures start at once when they cover more than this share of a collection."""
+    weights: Literal["Stop", "Continue"] = "Stop"
+    """What happens to a Model trained on a revoked tier."""
+    holds: list[Hold] = []
+    """Legal holds. Each delays every erasure that overlaps it, whatever that erasure's policy."""
+
+
+class RevocationPolicy(Resource):
+    """When revoked content is erased."""
+
+    kind: Literal["RevocationPolicy"] = "RevocationPolicy"
+    spec: RevocationPolicySpec = RevocationPolicySpec()
+
+
+class Extension(Value):
+    by: Duration
+    reason: Note
+
+
+class RevocationSpec(Value):
+    target: Target
+    """Cannot change."""
+    reason: Note | None = None
+    """Repeated in the receipt, so leave names out."""
+    immediate: bool = False
+    """Erase without the policy's grace."""
+    withdrawn: bool = False
+    """Lift the block, for good. Possible until erasure begins."""
+    received_at: Instant | None = None
+    """When the request arrived, which is when the deadline starts. By default, now. Cannot change."""
+    extensions: list[Extension] = []
+    """Extensions of the deadline. They can be added but not changed, and the receipt lists them."""
+    policy: Name | None = None
+    """By default, the most urgent policy among the tiers of the content. Cannot change."""
+
+
+class RevocationStatus(Status):
+    deadline: datetime | None = None
+    erase_after: datetime | None = None
+
+
+class Revocation(Resource):
+    """A request to block and erase content. Deleting it restores nothing."""
+
+    kind: Literal["Revocation"] = "Revocation"
+    spec: RevocationSpec
+    status: RevocationStatus = RevocationStatus()

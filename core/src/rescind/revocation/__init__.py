@@ -1,0 +1,1 @@
+"""Taking content back: admit the request, block, erase, verify, sign."""

@@ -1,0 +1,63 @@
+"""Looking without changing anything: what a Revocation would take, and whether what one took is still gone."""
+
+from datetime import datetime
+
+from rescind import binding
+from rescind.errors import Invalid
+from rescind.findings import Probe
+from rescind.ledger import Transaction, catalog, erasing, tombstones
+from rescind.ledger.tombstones import Stage
+from rescind.platform import Platform
+from rescind.resources import Revocation
+from rescind.revocation import requests
+from rescind.revocation.artifacts import ARTIFACTS, Chunks, Keys, Scope
+from rescind.values import Value
+
+
+class Preview(Value):
+    matched: bool
+    unmatched: list[str]
+    sources: list[str]
+    documents: int
+    artifacts: dict[str, int]
+    models_stopped: list[str]
+    holds: list[str]
+    policy: str
+    erase_after: datetime
+    deadline: datetime
+
+
+async def preview(platform: Platform, revocation: Revocation) -> Preview:
+    scope, holds = await platform.ledger.run(_draft, revocation)
+    tombstone, schedule = scope.tombstone, scope.tombstone.schedule
+    return Preview(
+        matched=tombstone.matched,
+        unmatched=tombstone.unmatched,
+        sources=sorted({*tombstone.selector.sources, *(version.source for version in scope.versions)}),
+        documents=len({version.document for version in scope.versions}),
+        artifacts={artifact.kind: await artifact.count(platform, scope) for artifact in ARTIFACTS if tombstone.matched},
+        models_stopped=list(tombstone.selector.models),
+        holds=holds,
+        policy=schedule.policy,
+        erase_after=schedule.bound_at if revocation.spec.immediate else schedule.grace_ends,
+        deadline=schedule.deadline,
+    )
+
+
+async def probe_again(platform: Platform, name: str) -> list[Probe]:
+    """The vectors' traces were destroyed with them, so the index's files cannot be scanned a second time."""
+    scope = await platform.ledger.run(_erased, name)
+    return [*await Chunks().look_up(platform, [scope]), *(await Keys().verify(platform, [scope]))[0]]
+
+
+def _draft(tx: Transaction, revocation: Revocation) -> tuple[Scope, list[str]]:
+    tombstone = requests.draft(tx, revocation, tx.epoch())
+    return Scope(tombstone, catalog.matching(tx, tombstone.selector)), binding.holds_on(tx, tombstone.selector)
+
+
+def _erased(tx: Transaction, name: str) -> Scope:
+    tombstone = tombstones.get(tx, name)
+    if tombstone is None or tombstone.stage != Stage.ERASED:
+        raise Invalid(f'This server has no finished erasure for Revocation "{name[:64]}".')
+    selector = tombstone.selector
+    return Scope(tombstone, [*erasing.erased_by(tx, name, selector), *catalog.matching(tx, selector)])

@@ -1,0 +1,118 @@
+"""A Revocation entering the ledger, and the few changes that it takes afterwards. Each is one transaction's work."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+
+from rescind import binding
+from rescind.errors import Invalid
+from rescind.ledger import Transaction, resources, tombstones
+from rescind.ledger.tombstones import Stage, Tombstone
+from rescind.resources import Model, Revocation, Source
+from rescind.resources.revocation import Target
+from rescind.revocation import scheduling
+from rescind.values import now
+
+CLOCK_SKEW = timedelta(days=1)
+
+
+def anonymous(revocation: Revocation, key: bytes) -> Revocation:
+    """No subject id is stored: not in the target, and not where someone repeated it in free text."""
+    spec = revocation.spec.model_copy(deep=True)
+    subjects = spec.target.subject or []
+    if any(names(revocation.name, subject) for subject in subjects):
+        raise Invalid("A Revocation's name goes into logs and receipts, so it cannot hold its subject's id. Rename it.")
+    spec.reason = redacted(spec.reason, spec.target) if spec.reason else None
+    for entry in (*spec.extensions, *(spec.target.except_ or ())):
+        entry.reason = redacted(entry.reason, spec.target)
+    spec.target = binding.anonymous(spec.target, key)
+    metadata = revocation.metadata.model_copy(update={"annotations": None} if subjects else {})
+    return revocation.model_copy(update={"spec": spec, "metadata": metadata})
+
+
+def names(text: str, subject: str) -> bool:
+    return _pattern(subject).search(text) is not None
+
+
+def redacted(text: str, target: Target) -> str:
+    for subject in target.subject or ():
+        text = _pattern(subject).sub("[subject]", text)
+    return text
+
+
+def draft(tx: Transaction, revocation: Revocation, epoch: int) -> Tombstone:
+    """What the Revocation would bind to now. It changes nothing, so a dry run shares it."""
+    spec, moment = revocation.spec, now()
+    if spec.received_at and spec.received_at > moment + CLOCK_SKEW:
+        raise Invalid(f"{revocation}: spec.receivedAt is in the future. Give the time at which the request arrived.")
+    bound = binding.bind(tx, spec.target)
+    received = spec.received_at or moment
+    policy = scheduling.policy_for(tx, revocation, bound.selector, received)
+    selector = bound.selector
+    if spec.target.tier and policy.spec.weights == "Stop":
+        trained = [
+            m.name for m in resources.listed(tx, Model, deleted_too=True) if spec.target.tier in m.spec.trained_on
+        ]
+        selector = replace(selector, models=tuple(trained))
+    return Tombstone(
+        name=revocation.name,
+        selector=selector,
+        matched=bound.matched or bool(selector.models),
+        unmatched=list(bound.unmatched),
+        schedule=scheduling.schedule(policy, received, moment),
+        stage=Stage.WITHDRAWN if spec.withdrawn else Stage.BLOCKED,
+        blocked_epoch=epoch,
+    )
+
+
+def admit(tx: Transaction, revocation: Revocation) -> None:
+    """The block begins with this commit, at a cost that does not depend on how much it covers."""
+    tombstone = draft(tx, revocation, tx.advance())
+    tombstones.add(tx, tombstone)
+    tombstones.journal(tx, tombstone, revocation)
+
+
+def merged(old: Revocation, new: Revocation) -> Revocation:
+    """What has happened stays, even if the manifest that is applied again does not say so."""
+    before, spec = old.spec, new.spec.model_copy()
+    for field in ("target", "received_at", "policy"):
+        if getattr(before, field) != getattr(spec, field):
+            name = type(spec).model_fields[field].alias
+            raise Invalid(f"{new}: spec.{name} cannot change. Create a Revocation with another name.")
+    common = min(len(before.extensions), len(spec.extensions))
+    if before.extensions[:common] != spec.extensions[:common]:
+        raise Invalid(f"{new}: an extension of the deadline cannot change. Add another.")
+    spec.extensions = max(before.extensions, spec.extensions, key=len)
+    spec.withdrawn |= before.withdrawn
+    spec.immediate |= before.immediate
+    return new.model_copy(update={"spec": spec})
+
+
+def amend(tx: Transaction, revocation: Revocation) -> None:
+    tombstone = tombstones.require(tx, revocation.name)
+    if revocation.spec.withdrawn and tombstone.stage != Stage.WITHDRAWN:
+        if not tombstone.matched:
+            raise Invalid(f"{revocation}: it matched nothing, so there is nothing to withdraw.")
+        if tombstone.stage != Stage.BLOCKED:
+            raise Invalid(
+                f"{revocation}: its erasure has begun, so it cannot be withdrawn. "
+                "To hold the content again, ingest it into a new Source that lists it under spec.supersedes."
+            )
+        tombstone.stage, tombstone.blocked_epoch = Stage.WITHDRAWN, tx.advance()
+    tombstones.change(tx, tombstone)
+    tombstones.journal(tx, tombstone, revocation)
+
+
+def supersede(tx: Transaction, source: Source) -> None:
+    """Only a Source that is new can be exempt, so that this never unblocks a document."""
+    for name in source.spec.supersedes:
+        tombstone = tombstones.get(tx, name)
+        if tombstone is None:
+            raise Invalid(f'{source}: spec.supersedes names "{name}", which is not a Revocation. Check the name.')
+        if source.name not in tombstone.selector.sources and not tombstone.selector.tenants:
+            tombstone.selector = replace(tombstone.selector, exempt=(*tombstone.selector.exempt, source.name))
+            tombstones.change(tx, tombstone)
+
+
+def _pattern(subject: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![^\W_]){re.escape(subject.strip())}(?![^\W_])", re.IGNORECASE)

@@ -1,0 +1,51 @@
+"""When a Revocation is due, and when its erasure may begin."""
+
+from datetime import datetime
+from functools import reduce
+
+from rescind import binding
+from rescind.errors import Invalid
+from rescind.ledger import Transaction, catalog, resources
+from rescind.ledger.tombstones import Schedule
+from rescind.provenance import Selector
+from rescind.resources import Metadata, Revocation, RevocationPolicy, Source
+from rescind.resources.revocation import after
+
+DEFAULT = "default"
+
+
+def policy_for(tx: Transaction, revocation: Revocation, selector: Selector, received: datetime) -> RevocationPolicy:
+    if named := revocation.spec.policy:
+        if policy := resources.find(tx, RevocationPolicy, named):
+            return policy
+        raise Invalid(f'{revocation}: there is no RevocationPolicy "{named}". Apply it first, or remove spec.policy.')
+    policies = {policy.name: policy for policy in resources.listed(tx, RevocationPolicy)}
+    default = policies.pop(DEFAULT, None) or RevocationPolicy(metadata=Metadata(name=DEFAULT))
+    if not policies:
+        return default
+    tiers = binding.tiers(tx)
+    sources = [resources.get(tx, Source, name) for name in selector.sources or catalog.sources_of(tx, selector)]
+    governing = [policies.get(tiers.of(s.resource.spec.license).spec.policy, default) for s in sources if s]
+    return min(
+        governing, key=lambda p: (after(received, p.spec.deadline), after(received, p.spec.grace)), default=default
+    )
+
+
+def schedule(policy: RevocationPolicy, received: datetime, bound: datetime) -> Schedule:
+    """Waiting takes at most half of the time that is left, so that it never puts the deadline at risk."""
+    deadline = after(received, policy.spec.deadline)
+    latest = bound + (max(deadline, bound) - bound) / 2
+    grace_ends = min(after(bound, policy.spec.grace), latest)
+    return Schedule(
+        policy=policy.name,
+        received_at=received,
+        bound_at=bound,
+        deadline=deadline,
+        grace_ends=grace_ends,
+        window_ends=min(after(grace_ends, policy.spec.rebuild_window), latest),
+        rebuild_threshold=policy.spec.rebuild_threshold,
+    )
+
+
+def deadline(revocation: Revocation, planned: Schedule) -> datetime:
+    return reduce(after, (extension.by for extension in revocation.spec.extensions), planned.deadline)

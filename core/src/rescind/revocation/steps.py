@@ -1,0 +1,123 @@
+"""A revocation as a list of steps. Each is safe to repeat, and safe beside another operator."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import datetime
+
+from rescind import binding
+from rescind.fence import acknowledged
+from rescind.ledger import Topic, Transaction, erasing, jobs, tombstones
+from rescind.ledger.tombstones import Evidence, Stage, Tombstone
+from rescind.platform import Platform
+from rescind.receipts import issuing
+from rescind.receipts.prose import counted
+from rescind.resources import Revocation
+from rescind.revocation import wording
+from rescind.revocation.artifacts import unwiped
+from rescind.values import now, shown
+
+ACKNOWLEDGE_SECONDS = 0.5
+POLL_SECONDS = 1.0
+HOLD_POLL_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether a condition holds and, if it may yet come to, when to look again."""
+
+    holds: bool
+    reason: str
+    message: str = ""
+    again_in: float | None = None
+    wake_on: Topic | None = None
+
+
+async def block(revocation: Revocation, tombstone: Tombstone, platform: Platform) -> Verdict:
+    acknowledging = acknowledged(platform.ledger, tombstone.blocked_epoch, ACKNOWLEDGE_SECONDS)
+    behind, _ = await asyncio.gather(acknowledging, platform.journal.settle())
+    if behind:
+        message = f"Waiting for an acknowledgement, or the end of its lease, from: {', '.join(behind)}."
+        return Verdict(False, "Fencing", message, again_in=0)
+    return Verdict(True, "Acknowledged", "No process releases anything that depends on the target.")
+
+
+async def erase(revocation: Revocation, tombstone: Tombstone, platform: Platform) -> Verdict:
+    if tombstone.stage == Stage.BLOCKED:
+        begun = await platform.ledger.run(_begin, revocation.name, revocation.spec.immediate)
+        if isinstance(begun, Verdict):
+            return begun
+        tombstone = begun
+    if tombstone.stage == Stage.ERASED:
+        return Verdict(True, "Erased", "Keys, text, vectors and attention caches are gone.")
+    if waiting := await unwiped(platform, tombstone.wipe_epoch):
+        message = f"Waiting for a wipe, or for proof that the process is gone, from: {', '.join(waiting)}."
+        return Verdict(False, "Draining", message, POLL_SECONDS, Topic.ACKNOWLEDGED)
+    await platform.journal.settle()
+    job = await platform.ledger.run(_queue, revocation.name)
+    if job and job.error:
+        return Verdict(False, "Retrying", job.error, POLL_SECONDS, Topic.JOB_ENDED)
+    return Verdict(False, "Erasing", "The worker is erasing and probing.", POLL_SECONDS, Topic.JOB_ENDED)
+
+
+async def verify(revocation: Revocation, tombstone: Tombstone, platform: Platform) -> Verdict:
+    evidence = await platform.ledger.run(tombstones.evidence, revocation.name)
+    probes = [probe for artifact in evidence.artifacts for probe in artifact.probes]
+    ran = [probe for probe in probes if not probe.not_run]
+    if not ran or any(probe.failed for probe in ran):
+        return Verdict(False, "Unverified", "The ledger has no record of probes that passed.")
+    skipped = f" {len(probes) - len(ran)} could not run; the receipt says why." if len(ran) < len(probes) else ""
+    return Verdict(
+        True, "NothingFound", f"{counted(len(ran), 'probe')} found their controls and nothing else.{skipped}"
+    )
+
+
+async def sign(revocation: Revocation, tombstone: Tombstone, platform: Platform) -> Verdict:
+    await platform.journal.settle()  # the ledger may have lost a receipt that the journal has
+    await platform.ledger.run(_issue, revocation, platform.settings.qdrant_url is not None)
+    await platform.journal.settle()
+    return Verdict(True, "ReceiptSigned", f"See `rescind receipt show {revocation.name}`.")
+
+
+def _begin(tx: Transaction, name: str, immediate: bool) -> Tombstone | Verdict:
+    """The point of no return, under the same lock as a withdrawal and a new hold."""
+    tx.lock()
+    tombstone, moment = tombstones.require(tx, name), now()
+    if tombstone.stage == Stage.WITHDRAWN:
+        return Verdict(False, "Withdrawn", again_in=0)
+    if tombstone.stage != Stage.BLOCKED:
+        return tombstone
+    schedule = tombstone.schedule
+    if not immediate and moment < schedule.grace_ends:
+        message = (
+            f"Erasure begins at {shown(schedule.grace_ends)}. Until then, `rescind withdraw {name}` lifts the block."
+        )
+        return Verdict(False, "Grace", message, (schedule.grace_ends - moment).total_seconds())
+    if holds := binding.holds_on(tx, tombstone.selector):
+        tombstones.note(tx, name, Evidence(holds=sorted({*tombstones.evidence(tx, name).holds, *holds})))
+        return Verdict(False, "Held", f"Erasure waits for the release of: {', '.join(holds)}.", HOLD_POLL_SECONDS)
+    sharing = _past_their_grace(tx, name, moment)
+    if not immediate and moment < schedule.window_ends:
+        share = erasing.share_of_collection(tx, [other.selector for other in (tombstone, *sharing)])
+        if share <= schedule.rebuild_threshold:
+            message = f"Erasure begins by {shown(schedule.window_ends)}, in one rebuild with any others."
+            return Verdict(False, "SharingRebuild", message, (schedule.window_ends - moment).total_seconds())
+    for due in (tombstone, *sharing):
+        due.stage, due.wipe_epoch = Stage.ERASING, tx.advance()
+        tombstones.change(tx, due)
+        tombstones.journal(tx, due)
+    return tombstone
+
+
+def _past_their_grace(tx: Transaction, name: str, moment: datetime) -> list[Tombstone]:
+    """Other Revocations that are only waiting for a rebuild to share."""
+    others = [other for other in tombstones.waiting_to_share(tx, moment) if other.name != name]
+    return [other for other in others if not binding.holds_on(tx, other.selector)]
+
+
+def _queue(tx: Transaction, name: str) -> jobs.Job | None:
+    return jobs.add_once(tx, jobs.Kind.ERASE, name) if tombstones.require(tx, name).stage == Stage.ERASING else None
+
+
+def _issue(tx: Transaction, revocation: Revocation, has_qdrant_server: bool) -> None:
+    tx.lock()
+    issuing.issue(tx, wording.receipt(tx, revocation, has_qdrant_server))

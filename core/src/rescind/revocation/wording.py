@@ -1,0 +1,130 @@
+"""From a Revocation's evidence to its receipt. Each sentence here is a claim that someone may rely on in court."""
+
+from rescind.ledger import Transaction, outbox, receipts, resources, tombstones
+from rescind.ledger.tombstones import Evidence, Stage, Tombstone
+from rescind.receipts.prose import checked, counted
+from rescind.receipts.statement import Receipt, Times
+from rescind.resources import Model, Revocation, Target, conditions
+from rescind.revocation import scheduling
+from rescind.revocation.artifacts import Chunks
+from rescind.values import now
+
+ALWAYS_REMAINS = (
+    "Base weights, which Rescind did not change. If a model was trained on this content, it may still reproduce it.",
+    "Text that clients received before the block, still hold, or send again; and the files that were ingested.",
+    "Copies made outside Rescind: snapshots of its volumes, and backups taken with other tools.",
+)
+ALWAYS_NOT_CHECKED = (
+    "Memory that processes have freed but not overwritten, swap, and disk blocks that the file system has freed.",
+    "Whether any model's weights hold the content.",
+)
+
+
+def receipt(tx: Transaction, revocation: Revocation, has_qdrant_server: bool) -> Receipt:
+    tombstone, evidence = tombstones.require(tx, revocation.name), tombstones.evidence(tx, revocation.name)
+    spec, blocked = revocation.spec, revocation.status.condition(conditions.BLOCKED)
+    said = Receipt(
+        revocation=revocation.name,
+        installation=outbox.head(tx).installation,
+        outcome="NothingMatched",
+        target=spec.target.plain(),
+        reason=spec.reason,
+        policy=tombstone.schedule.policy,
+        times=Times(
+            received=tombstone.schedule.received_at,
+            blocked=blocked.last_transition_time if blocked and blocked.holds and tombstone.matched else None,
+            erased=evidence.erased_at,
+            signed=now(),
+            deadline=scheduling.deadline(revocation, tombstone.schedule),
+        ),
+        delays=[f"The deadline was extended by {extension.by}: {extension.reason}" for extension in spec.extensions],
+        searched=_searched(spec.target, tombstone),
+    )
+    if evidence.holds:
+        said.delays.append(f"Erasure waited for the end of {counted(len(evidence.holds), 'legal hold')}.")
+    if not tombstone.matched:
+        said.remains = _kept(spec.target)
+    elif tombstone.stage == Stage.WITHDRAWN:
+        said.outcome = "Withdrawn"
+    else:
+        assert tombstone.stage == Stage.ERASED
+        said.outcome = "Erased"
+        said.artifacts, said.versions, said.quality = evidence.artifacts, evidence.changes, evidence.quality
+        said.distance = [
+            "Search results and term statistics are computed from the retained chunks alone. "
+            "The layout of the index can differ from that of one that never had the content.",
+            "For base weights the distance is unknown.",
+        ]
+        said.derived = _derived(tx, tombstone, evidence)
+        said.remains = [*_kept(spec.target), *_remains(tx, tombstone, evidence, has_qdrant_server), *ALWAYS_REMAINS]
+        said.not_checked = [*_not_checked(spec.target, evidence), *ALWAYS_NOT_CHECKED]
+    return said
+
+
+def _searched(target: Target, tombstone: Tombstone) -> list[str]:
+    if target.is_personal:
+        whose = f'that Tenant "{target.tenant}" owns' if target.tenant else "in the installation"
+        return [f"The subject tags of all documents {whose}, replaced versions included. Their text was not searched."]
+    if target.documents:
+        unknown = [f"These ids matched nothing: {', '.join(tombstone.unmatched)}."] if tombstone.unmatched else []
+        return ["The ids of all documents, replaced versions included.", *unknown]
+    if target.tenant:
+        return ["All Tenants and the owners of all documents, deleted ones included."]
+    return [f"All Sources, deleted ones included; {len(tombstone.selector.sources):,} matched."]
+
+
+def _kept(target: Target) -> list[str]:
+    kept = [f"Document {entry.document} was excepted: {entry.reason}" for entry in target.except_ or ()]
+    if target.is_personal:
+        kept.append("A keyed digest of each of the subject's ids, by which later uploads about them are refused.")
+    return kept
+
+
+def _derived(tx: Transaction, tombstone: Tombstone, evidence: Evidence) -> list[str]:
+    derived = ["Rescind made nothing from the content but what is listed as removed, and stores no prompts or answers."]
+    if stopped := len(tombstone.selector.models):
+        derived.append(f"{counted(stopped, 'Model')} declared training on this tier, and stopped serving.")
+    elif trained := sum(bool(model.spec.trained_on) for model in resources.listed(tx, Model)):
+        derived.append(f"Still serving: {counted(trained, 'Model')} whose declared training may have included it.")
+    return derived
+
+
+def _remains(tx: Transaction, tombstone: Tombstone, evidence: Evidence, has_qdrant_server: bool) -> list[str]:
+    remains = ["One keyed digest of each document's text, by which it is refused if it comes again, and its opaque id."]
+    if evidence.copies:
+        remains.append(f"{counted(evidence.copies, 'other document')} with the same text, outside the target.")
+    if evidence.erased_earlier:
+        remains.append(
+            f"Not counted here: {counted(evidence.erased_earlier, 'document')} that other Revocations erased."
+        )
+    assert evidence.erased_at
+    earlier = [backup for backup in receipts.listed_backups(tx) if backup.taken_at <= evidence.erased_at]
+    if earlier := [backup for backup in earlier if not backup.expires_at or backup.expires_at > evidence.erased_at]:
+        expiries = [backup.expires_at for backup in earlier if backup.expires_at]
+        last = f"The last is to be deleted by {max(expiries):%Y-%m-%d}." if len(expiries) == len(earlier) else ""
+        names = ", ".join(f"{backup.id} of {backup.taken_at:%Y-%m-%d}" for backup in earlier)
+        remains.append(
+            f"Backups that predate the erasure: {names}. {last or 'Not all have a date for their deletion.'}"
+        )
+    if not tx.is_sqlite:
+        remains.append("Wrapped keys in PostgreSQL's write-ahead log and its archives, until those are recycled.")
+    if has_qdrant_server:
+        remains.append(
+            "The old collection's files until the Qdrant server removes them, and its full-storage snapshots."
+        )
+    return remains
+
+
+def _not_checked(target: Target, evidence: Evidence) -> list[str]:
+    probes = [probe for artifact in evidence.artifacts if artifact.count for probe in artifact.probes]
+    unchecked = [checked(probe) for probe in probes if probe.not_run]
+    for chunks in (artifact for artifact in evidence.artifacts if artifact.kind == Chunks.kind):
+        if untraced := max((chunks.count - (probe.sought or 0) for probe in chunks.probes[1:]), default=0):
+            unchecked.append(
+                f"The vectors of {counted(untraced, 'chunk')}, which were no longer in the index to be traced."
+            )
+    if target.is_personal:
+        unchecked.append("Documents that mention the person but were not tagged with one of these ids.")
+    if evidence.quality is None:
+        unchecked.append("Quality on retained content, as none could be sampled.")
+    return unchecked

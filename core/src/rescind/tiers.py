@@ -1,0 +1,68 @@
+"""From an SPDX licence expression to the tier that governs it."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from license_expression import AND, OR, ExpressionError, Licensing
+
+from rescind.resources import LicenseTier, Metadata
+
+FALLBACK = "high-risk"
+
+T = TypeVar("T")
+
+
+class Tiers:
+    def __init__(self, tiers: Iterable[LicenseTier]) -> None:
+        by_name = {tier.name: tier for tier in tiers}
+        self._fallback = by_name.get(FALLBACK) or LicenseTier(metadata=Metadata(name=FALLBACK))
+        freest_first = sorted(by_name.values(), key=_freedom, reverse=True)
+        self._by_licence = {_key(licence): tier for tier in freest_first for licence in tier.spec.licenses}
+
+    def of(self, expression: str) -> LicenseTier:
+        return _fold(
+            expression,
+            licence=lambda key: self._by_licence.get(key, self._fallback),
+            either=lambda tiers: max(tiers, key=_freedom),
+            both=lambda tiers: min(tiers, key=_freedom),
+        )
+
+
+def needs(expression: str, licence: str) -> bool:
+    """Whether no choice that the expression offers does without this licence."""
+    ended = _key(licence)
+    return _key(expression) == ended or _fold(
+        expression, licence=lambda key: ended in (key, key.partition(" with ")[0]), either=all, both=any
+    )
+
+
+def _freedom(tier: LicenseTier) -> tuple[object, ...]:
+    spec = tier.spec
+    places = tuple(place in spec.allows for place in ("datastore", "weights", "adapter"))
+    return (*places, not spec.attribution, tier.name != FALLBACK, tier.name == "public-domain", tier.name)
+
+
+def _key(licence: str) -> str:
+    return re.sub(r"\s+", " ", licence).strip().casefold()
+
+
+@functools.lru_cache(4096)
+def _parse(expression: str) -> Any:
+    try:
+        return Licensing().parse(expression, simple=True)
+    except (ExpressionError, IndexError, AssertionError):  # the parser raises the last two on stray brackets
+        return None
+
+
+def _fold(
+    expression: str, licence: Callable[[str], T], either: Callable[[list[T]], T], both: Callable[[list[T]], T]
+) -> T:
+    def visit(node: Any) -> T:
+        if isinstance(node, OR | AND):
+            return (either if isinstance(node, OR) else both)([visit(part) for part in node.args])
+        return licence(_key(str(node)))
+
+    tree = _parse(expression)
+    return visit(expression if tree is None else tree)
