@@ -1,0 +1,1 @@
+"""The reconcilers, and the driver that feeds them from the ledger."""

@@ -1,0 +1,74 @@
+"""The one retrying work queue. A key is reconciled by one task at a time, and again if it changed meanwhile."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from rescind.errors import describe
+from rescind.ledger import Bell, Topic
+
+Key = tuple[str, str]
+"""A kind and a name."""
+
+FIRST_PAUSE = 0.1
+LONGEST_PAUSE = 10.0
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Again:
+    """When a reconciler wants to run next, if its resource does not change first."""
+
+    seconds: float
+    wake_on: Topic | None = None
+
+
+@dataclass
+class Item:
+    bell: Bell = field(default_factory=Bell)
+    wake_on: Topic | None = None
+    task: asyncio.Task[None] | None = None
+
+
+class WorkQueue:
+    def __init__(self, reconcile: Callable[[Key], Awaitable[Again | None]]) -> None:
+        self._reconcile = reconcile
+        self._items: dict[Key, Item] = {}
+        self._wakes = dict.fromkeys(Topic, 0)
+
+    def add(self, key: Key) -> None:
+        if item := self._items.get(key):
+            item.bell.ring()
+        else:
+            item = self._items[key] = Item()
+            item.task = asyncio.create_task(self._drive(key, item))
+
+    def wake(self, topic: Topic) -> None:
+        self._wakes[topic] += 1
+        for item in self._items.values():
+            if item.wake_on == topic:
+                item.bell.ring()
+
+    async def close(self) -> None:
+        tasks = [item.task for item in self._items.values() if item.task]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _drive(self, key: Key, item: Item) -> None:
+        pause = FIRST_PAUSE
+        while True:
+            seen, wakes, item.wake_on = item.bell.rings, dict(self._wakes), None
+            try:
+                again, pause = await self._reconcile(key), FIRST_PAUSE
+            except Exception as error:
+                logger.warning('%s "%s" will be tried again: %s', *key, describe(error))
+                again, pause = Again(pause), min(pause * 2, LONGEST_PAUSE)
+            if again is None and item.bell.rings == seen:
+                del self._items[key]
+                return
+            if again and not (again.wake_on and self._wakes[again.wake_on] != wakes[again.wake_on]):
+                item.wake_on = again.wake_on
+                await item.bell.wait(seen, again.seconds)

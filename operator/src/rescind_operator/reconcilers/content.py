@@ -1,0 +1,103 @@
+"""The reconcilers of policies, tiers, Tenants, Datastores and Sources."""
+
+import hashlib
+
+from rescind import admission, rebuild
+from rescind.ledger import Topic, Transaction, catalog, holds, jobs, resources
+from rescind.provenance import Provenance
+from rescind.receipts.prose import counted
+from rescind.resources import Datastore, LicenseTier, Metadata, Revocation, RevocationPolicy, Source, Target, Tenant
+from rescind.resources.conditions import STARTING
+from rescind.resources.revocation import RevocationSpec
+from rescind.values import now, shown
+from rescind_operator.queue import Again
+from rescind_operator.reconcilers.context import Context, Unready
+
+INSPECT_SECONDS = 60.0
+
+
+async def policy(name: str, context: Context) -> None:
+    await context.platform.journal.settle()  # a hold is not safe from a restore until then
+    if resource := context.view.find(RevocationPolicy, name):
+        stored = await context.platform.ledger.run(holds.listed)
+        standing = [hold.name for hold in stored if hold.name.startswith(f"{name}/") and not hold.released]
+        await context.report(resource, None, f"Standing holds: {', '.join(standing)}." if standing else "")
+
+
+async def tier(name: str, context: Context) -> None:
+    if resource := context.view.find(LicenseTier, name):
+        await context.report(resource, context.missing(RevocationPolicy, resource.spec.policy))
+
+
+async def tenant(name: str, context: Context) -> None:
+    if resource := context.view.find(Tenant, name):
+        await context.report(resource, _revoked(context, Provenance(tenant=name)))
+
+
+async def datastore(name: str, context: Context) -> Again | None:
+    ledger, resource = context.platform.ledger, context.view.find(Datastore, name)
+    if name not in context.view.collections:
+        if resource is None:
+            return None
+        is_new_spec = resource.status.observed_generation != resource.metadata.generation
+        job = await ledger.run(jobs.add if is_new_spec else jobs.add_once, jobs.Kind.PREPARE, name)
+        starting = Unready(STARTING, "Fetching the embedding model.")
+        await context.report(resource, Unready("EmbeddingFailed", job.error) if job and job.error else starting)
+        return Again(INSPECT_SECONDS, Topic.JOB_ENDED)
+
+    # A pruned Datastore is kept in order too: a restored index may hold erased vectors.
+    is_idle = await ledger.run(jobs.is_idle, jobs.Kind.TIDY.lane)
+    if is_idle and await rebuild.is_due(context.platform, name):
+        await ledger.run(jobs.add_once, jobs.Kind.TIDY, name)
+    if resource:
+        lost = await ledger.run(catalog.lost, name)
+        unknown = context.missing(Tenant, *resource.spec.readers)
+        notes = [f"The index lacks {counted(lost, 'document')}. Ingest them again."] if lost else []
+        notes += [unknown.message] if unknown else []
+        await context.report(resource, None, " ".join(notes), lost_documents=lost or None)
+    return Again(INSPECT_SECONDS, None if is_idle else Topic.JOB_ENDED)
+
+
+async def source(name: str, context: Context) -> Again | None:
+    stored = await context.platform.ledger.run(resources.get, Source, name)
+    if stored is None:
+        return None
+    resource, spec = stored.resource, stored.resource.spec
+    revoked = _revoked(context, Provenance(name, spec.tenant))
+    left = (spec.expires - now()).total_seconds() if spec.expires and not revoked else None
+    expired = None
+    if spec.expires and left is not None and left <= 0:
+        await context.platform.ledger.run(_expire, name)  # a pruned Source's rights end too
+        expired = Unready("Expired", f"Its rights ended at {shown(spec.expires)}.")
+
+    governing = context.view.tiers.of(spec.license)
+    forbidden = Unready(
+        "TierForbids", f'Licence "{spec.license}" is {governing.name}, which may not enter a datastore.'
+    )
+    unready = (
+        revoked
+        or expired
+        or (None if "datastore" in governing.spec.allows else forbidden)
+        or context.missing(Tenant, *filter(None, [spec.tenant]))
+        or context.unready_datastore(spec.datastore)
+    )
+    documents, chunks = await context.platform.ledger.run(catalog.totals, name)
+    await context.report(resource, unready, tier=governing.name, documents=documents, chunks=chunks)
+    return Again(min(left, INSPECT_SECONDS * 10)) if left is not None and left > 0 else None
+
+
+def _revoked(context: Context, provenance: Provenance) -> Unready | None:
+    tombstone = context.view.blocking(provenance)
+    return Unready("Revoked", f'Revocation "{tombstone.name}" covers it.') if tombstone else None
+
+
+def _expire(tx: Transaction, name: str) -> None:
+    """The name follows from the Source and the date: two operators make one Revocation, and a renewal another."""
+    tx.lock()
+    stored = resources.get(tx, Source, name)
+    if stored and (expires := stored.resource.spec.expires) and expires <= now():
+        suffix = hashlib.sha256(f"{name} {expires.isoformat()}".encode()).hexdigest()[:8]
+        metadata = Metadata(name=f"{name[:46]}-expired-{suffix}")
+        spec = RevocationSpec(target=Target(source=name), reason="The Source's rights expired.", received_at=expires)
+        if resources.get(tx, Revocation, metadata.name) is None:
+            admission.apply(tx, [Revocation(metadata=metadata, spec=spec)])

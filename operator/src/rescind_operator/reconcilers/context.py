@@ -1,0 +1,56 @@
+"""What reconcilers work with, and how they report."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rescind.fence import View
+from rescind.ledger import Transaction, resources
+from rescind.platform import Platform
+from rescind.resources import Datastore, Model, Resource, conditions
+from rescind_operator.serve_config import Serving
+
+
+@dataclass(frozen=True)
+class Unready:
+    reason: str
+    message: str
+
+
+@dataclass
+class Context:
+    platform: Platform
+    view: View
+    serving: Serving
+
+    async def report(self, resource: Resource, unready: Unready | None, message: str = "", **fields: Any) -> None:
+        await self.platform.ledger.run(_record, resource, unready, message, fields)
+
+    def missing(self, kind: type[Resource], *names: str) -> Unready | None:
+        absent = [f'"{name}"' for name in names if self.view.find(kind, name) is None]
+        if not absent:
+            return None
+        return Unready(f"{kind.__name__}Missing", f"There is no {kind.__name__} {' or '.join(absent)}. Apply it.")
+
+    def unready_datastore(self, *names: str) -> Unready | None:
+        for name in names:
+            if missing := self.missing(Datastore, name):
+                return missing
+            ready = self.view.require(Datastore, name).status.condition(conditions.READY)
+            if ready is None or ready.reason == conditions.STARTING:
+                return Unready(conditions.STARTING, f'Waiting for Datastore "{name}".')
+            if not ready.holds:
+                return Unready("DatastoreNotReady", f'Datastore "{name}" is not ready: {ready.message}')
+        return None
+
+
+def _record(tx: Transaction, seen: Resource, unready: Unready | None, message: str, fields: dict[str, Any]) -> None:
+    kind = type(seen)
+    if (current := resources.find(tx, kind, seen.name)) is None:
+        return
+    status = current.status.model_copy(update={"observed_generation": seen.metadata.generation, **fields}, deep=True)
+    status.record(
+        conditions.READY, not unready, *((unready.reason, unready.message) if unready else ("Ready", message))
+    )
+    if status != current.status:
+        # Gateways go by the readiness of Models, and other reconcilers by that of Datastores.
+        resources.record_status(tx, kind, seen.name, status, publish=kind in (Datastore, Model))
