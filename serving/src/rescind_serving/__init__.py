@@ -1,0 +1,1 @@
+"""The gateway, the worker and the engines, on Ray Serve."""

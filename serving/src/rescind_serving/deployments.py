@@ -1,0 +1,157 @@
+"""The three Serve deployments: thin shells around the gateway, the worker and the engine.
+
+Errors cross between them as values. Ray would log an exception, and with it perhaps the prompt.
+"""
+
+import logging
+import os
+import pkgutil
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from functools import cache
+from typing import Any
+
+import ray
+from ray import serve
+from ray.exceptions import RayError
+from ray.serve._private import replica
+from ray.serve.exceptions import RayServeException
+
+from rescind.applications import GATEWAY, WORKER, EngineArguments, Replicated, engine_application
+from rescind.embedding import Embedders
+from rescind.errors import RescindError, Unavailable, describe, presentable
+from rescind.generation import Piece, Prompt
+from rescind.ingestion import Ingested, Upload
+from rescind.platform import Platform
+from rescind.retrieval import Retriever
+from rescind.settings import Settings
+from rescind.worker import Worker
+from rescind_serving.engine.fenced import FencedEngine
+from rescind_serving.gateway import Gateway, Services
+
+BACKEND = "rescind_serving.engine.backend:VllmBackend"
+ENGINE = "engine"
+MOST_REQUESTS = 1024
+LOGGING = {"enable_access_log": False, "log_level": "WARNING"}
+
+logger = logging.getLogger(__name__)
+
+
+def gateway(args: dict[str, Any]) -> Any:
+    return _deployment(serve.ingress()(GatewayReplica), GATEWAY, Replicated.model_validate(args)).bind()
+
+
+def worker(args: dict[str, Any]) -> Any:
+    return _deployment(WorkerReplica, WORKER, Replicated.model_validate(args)).bind()
+
+
+def engine(args: dict[str, Any]) -> Any:
+    arguments = EngineArguments.model_validate(args)
+    return _deployment(EngineReplica, ENGINE, arguments, arguments.gpus).bind(arguments)
+
+
+class GatewayReplica:
+    async def __serve_build_asgi_app__(self) -> Gateway:
+        platform = await _connect()
+        fence = await platform.join(GATEWAY)
+        return Gateway(Services(platform, fence, Retriever(platform, fence, Embedders()), RemoteEngine, _ingest))
+
+
+class WorkerReplica:
+    async def __init__(self) -> None:  # type: ignore[misc]
+        platform = await _connect()
+        self._worker = Worker(platform, await platform.join(WORKER), Embedders()).start()
+
+    async def ingest(self, source: str, uploads: Sequence[Upload]) -> list[Ingested] | RescindError:
+        try:
+            return await self._worker.ingest(source, uploads)
+        except Exception as error:
+            return _as_value(error)
+
+
+class EngineReplica:
+    async def __init__(self, arguments: EngineArguments) -> None:  # type: ignore[misc]
+        backend = pkgutil.resolve_name(os.environ.get("RESCIND_ENGINE", BACKEND))(arguments)
+        self._engine = await FencedEngine.start(backend, await _connect())
+
+    async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece | RescindError, None]:
+        try:
+            async with aclosing(self._engine.generate(prompt)) as pieces:
+                async for piece in pieces:
+                    yield piece
+        except Exception as error:
+            yield _as_value(error)
+
+    async def check_health(self) -> None:
+        await self._engine.backend.check_health()
+
+
+class RemoteEngine:
+    def __init__(self, model: str) -> None:
+        self._model = model
+
+    async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece, None]:
+        response: Any = _method(engine_application(self._model), ENGINE, "generate", stream=True).remote(prompt)
+        is_finished = False
+        try:
+            async for item in response:
+                if isinstance(item, RescindError):
+                    raise item
+                is_finished = item.finish is not None
+                yield item
+        except (RayError, RayServeException):
+            if not is_finished:
+                raise Unavailable(f'The engine of Model "{self._model}" was lost. Ask again shortly.') from None
+        finally:
+            if not is_finished:
+                response.cancel()
+
+
+async def _ingest(source: str, uploads: Sequence[Upload]) -> list[Ingested]:
+    try:
+        result = await _method(WORKER, WORKER, "ingest").remote(source, uploads)
+    except (RayError, RayServeException):
+        raise Unavailable(
+            "The worker was lost. Ingest the same files again: any that went in stay as they are."
+        ) from None
+    if isinstance(result, RescindError):
+        raise result
+    return list(result)
+
+
+@cache
+def _method(application: str, deployment: str, method: str, stream: bool = False) -> Any:
+    handle = serve.get_deployment_handle(deployment, application, _check_exists=False)
+    return handle.options(method_name=method, stream=stream)
+
+
+def _deployment(shell: Any, name: str, arguments: Replicated, gpus: int = 0) -> Any:
+    return serve.deployment(
+        shell,
+        name=name,
+        num_replicas=arguments.replicas,
+        ray_actor_options={"num_cpus": 0, "num_gpus": gpus},
+        max_ongoing_requests=MOST_REQUESTS,
+        max_constructor_retry_count=2,
+        health_check_period_s=2,
+        graceful_shutdown_wait_loop_s=0.2,
+        logging_config=LOGGING,
+    )
+
+
+async def _connect() -> Platform:
+    _listen_on_node_address()
+    return await Platform.connect(Settings.from_environment())
+
+
+def _listen_on_node_address() -> None:
+    """Each replica opens a gRPC port on every interface, with no setting to say otherwise."""
+    bind, address = replica.add_port_to_grpc_server, ray.util.get_node_ip_address()
+    host = f"[{address}]" if ":" in address else address
+    replica.add_port_to_grpc_server = lambda server, _: bind(server, f"{host}:0")
+
+
+def _as_value(error: Exception) -> RescindError:
+    if not isinstance(error, RescindError):
+        logger.error("A request failed: %s", describe(error))
+    return presentable(error)

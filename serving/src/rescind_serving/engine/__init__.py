@@ -1,0 +1,1 @@
+"""One engine for each Model: vLLM, behind the fence."""

@@ -1,0 +1,135 @@
+"""vLLM: on a GPU as it comes, and on a CPU through our platform plugin."""
+
+import asyncio
+import os
+import secrets
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+import psutil
+
+from rescind import hub
+from rescind.applications import EngineArguments
+from rescind.errors import Invalid, Unavailable
+from rescind.generation import Piece, Prompt, Usage
+from rescind.ledger.leases import Wipe
+from rescind.limits import MIB
+from rescind.settings import NO_TELEMETRY
+from rescind_serving import cpu
+from rescind_serving.engine.template import ChatTemplate
+
+WEIGHTS = ("config.json", "*.json", "*.safetensors")
+EXTRAS = ("*.jinja", "*.model", "*.txt")
+CPU_CACHE_MIB = 512
+CPU_BATCH_REQUESTS = 64
+CPU_BATCH_TOKENS = 2048
+LONGEST_TOKEN = 32
+"""Characters. A prompt longer than this for each token of the context is refused without being tokenised."""
+
+
+class VllmBackend:
+    def __init__(self, arguments: EngineArguments) -> None:
+        self._arguments = arguments
+        self._wiping = asyncio.Lock()
+
+    async def start(self) -> list[int]:
+        """Blocks its thread, which must outlive vLLM's processes: they end when it does."""
+        arguments = self._arguments
+        folder = hub.fetch(arguments.base, WEIGHTS, EXTRAS)
+        if not all(any(folder.glob(pattern)) for pattern in WEIGHTS):
+            raise Invalid(f'"{arguments.base}" lacks config.json or safetensors weights. Choose another spec.base.')
+        # vLLM reads its environment, and picks its platform, when it is first imported.
+        os.environ.update(NO_TELEMETRY, VLLM_WORKER_MULTIPROC_METHOD="spawn", VLLM_USE_V2_MODEL_RUNNER="1")
+        options = {} if arguments.gpus else _on_cpu()
+        if arguments.engine.cache_mi_b:
+            options["kv_cache_memory_bytes"] = arguments.engine.cache_mi_b * MIB
+
+        from transformers import AutoTokenizer
+        from vllm import AsyncEngineArgs
+        from vllm.v1.engine.async_llm import AsyncLLM
+
+        tokenizer = AutoTokenizer.from_pretrained(folder)
+        if not tokenizer.chat_template:
+            raise Invalid(f'"{arguments.base}" has no chat template. Choose an instruction-tuned spec.base.')
+        self._template = ChatTemplate(tokenizer)
+        before = set(psutil.Process().children(recursive=True))
+        self._llm = AsyncLLM.from_engine_args(
+            AsyncEngineArgs(
+                model=str(folder),
+                max_model_len=arguments.engine.context_tokens or -1,
+                enable_prefix_caching=True,
+                worker_extension_cls="rescind_serving.engine.extension.Extension",
+                disable_log_stats=True,
+                **options,
+            )
+        )
+        await self._llm.collective_rpc("rescind_end_with_parent")
+        await self.wipe()  # an engine that cannot be wiped must not serve
+        return [child.pid for child in psutil.Process().children(recursive=True) if child not in before]
+
+    async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece, None]:
+        from vllm.sampling_params import RequestOutputKind, SamplingParams
+
+        tokens, sampling = self._tokens(prompt), prompt.sampling
+        parameters = SamplingParams(
+            max_tokens=min(sampling.max_tokens, self._llm.model_config.max_model_len - len(tokens)),
+            temperature=sampling.temperature,
+            top_p=sampling.top_p,
+            presence_penalty=sampling.presence_penalty,
+            frequency_penalty=sampling.frequency_penalty,
+            seed=sampling.seed,
+            stop=list(sampling.stop),
+            output_kind=RequestOutputKind.DELTA,
+        )
+        request: Any = {"type": "token", "prompt_token_ids": tokens, "cache_salt": prompt.cache_salt}
+        produced = 0
+        async with aclosing(self._llm.generate(request, parameters, secrets.token_hex(8))) as outputs:
+            async for output in outputs:
+                (choice,) = output.outputs
+                produced += len(choice.token_ids)
+                if choice.finish_reason in ("stop", "length"):
+                    usage = Usage(len(tokens), output.num_cached_tokens or 0, produced)
+                    yield Piece(choice.text, "stop" if choice.finish_reason == "stop" else "length", usage)
+                elif choice.finish_reason:
+                    raise Unavailable("The engine gave up on this answer. Ask again.")
+                elif choice.text:
+                    yield Piece(choice.text)
+
+    async def wipe(self) -> Wipe:
+        """Requests that are running are set aside, and computed again afterwards."""
+        async with self._wiping:
+            await self._llm.pause_generation(mode="keep", clear_cache=True)
+            try:
+                sizes, controls, checks = zip(*await self._llm.collective_rpc("rescind_wipe"), strict=True)
+            finally:
+                await self._llm.resume_generation()
+        return Wipe(cache_bytes=sum(sizes), control_found=all(controls), clean=all(checks))
+
+    async def check_health(self) -> None:
+        await self._llm.check_health()
+
+    def _tokens(self, prompt: Prompt) -> list[int]:
+        limit = self._llm.model_config.max_model_len
+        may_fit = sum(len(message.content) for message in prompt.messages) < limit * LONGEST_TOKEN
+        if may_fit and len(tokens := self._template.tokens(prompt.messages)) < limit:
+            return tokens
+        raise Invalid(
+            f"The messages and retrieved passages do not fit the model's context of {limit:,} tokens. Send less.",
+            "context_length_exceeded",
+        )
+
+
+def _on_cpu() -> dict[str, Any]:
+    threads = str(len(os.sched_getaffinity(0)))  # Ray gives each actor one
+    os.environ.update({cpu.SWITCH: "1", "VLLM_CPU_OMP_THREADS_BIND": "nobind", "OMP_NUM_THREADS": threads})
+    if not os.environ.get("TRITON_INTERPRET"):
+        os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # when it is empty, vLLM expects Triton to find a GPU later
+    return {
+        "dtype": "float32",
+        "enforce_eager": True,
+        "compilation_config": {"custom_ops": ["none"]},
+        "kv_cache_memory_bytes": CPU_CACHE_MIB * MIB,
+        "max_num_seqs": CPU_BATCH_REQUESTS,
+        "max_num_batched_tokens": CPU_BATCH_TOKENS,
+    }

@@ -1,0 +1,60 @@
+"""Routes for receipts, their log, and the keys behind both."""
+
+from pydantic import Field
+
+from rescind.errors import NotFound
+from rescind.ledger import Transaction, receipts, resources, rings
+from rescind.receipts import issuing
+from rescind.resources import Revocation, conditions
+from rescind.revocation import inspecting
+from rescind.values import Value
+from rescind_serving.gateway.exchange import Exchange
+
+ROTATIONS = {"signing": issuing.rotate, "master": rings.rotate_master}
+
+
+class LogRequest(Value):
+    since: int = Field(0, ge=0)
+
+
+async def get(exchange: Exchange) -> None:
+    await exchange.administrator()
+    platform = exchange.services.platform
+    envelope = await platform.ledger.run(_envelope, exchange.path("name"))
+    await platform.journal.settle()  # a receipt that has been handed out must not be lost with the ledger
+    await exchange.reply(envelope.encode())
+
+
+async def probe(exchange: Exchange) -> None:
+    await exchange.administrator()
+    probes = await inspecting.probe_again(exchange.services.platform, exchange.path("name"))
+    await exchange.reply({"probes": [one.plain() for one in probes]})
+
+
+async def log(exchange: Exchange) -> None:
+    await exchange.administrator()
+    platform, since = exchange.services.platform, exchange.query(LogRequest).since
+    checkpoint, proof = await platform.ledger.run(issuing.growth, since)
+    keys = await platform.ledger.run(issuing.public_keys)
+    await platform.journal.settle()
+    await exchange.reply({"checkpoint": checkpoint, "consistency": proof, "publicKeys": keys})
+
+
+async def rotate(exchange: Exchange) -> None:
+    await exchange.administrator()
+    platform, which = exchange.services.platform, exchange.path("which")
+    if which not in ROTATIONS:
+        raise NotFound(f"The keys that can be rotated are: {', '.join(ROTATIONS)}.")
+    await platform.ledger.run(ROTATIONS[which])
+    await platform.journal.settle()
+    await exchange.reply({"rotated": which})
+
+
+def _envelope(tx: Transaction, name: str) -> str:
+    if envelope := receipts.envelope(tx, name):
+        return envelope
+    stored = resources.get(tx, Revocation, name)
+    if stored is None:
+        raise NotFound(f'There is no Revocation "{name[:64]}". `rescind get revocations` lists them.')
+    ready = stored.resource.status.condition(conditions.READY)
+    raise NotFound(f"{stored.resource} has no receipt yet. {ready.message if ready else ''}".strip(), "no_receipt_yet")

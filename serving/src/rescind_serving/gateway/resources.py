@@ -1,0 +1,129 @@
+"""An administrator's routes for resources and keys, and the readiness that follows from the resources."""
+
+import asyncio
+from typing import Any
+
+from pydantic import Field
+
+from rescind import admission, binding, limits
+from rescind.errors import Invalid, Unavailable
+from rescind.ledger import Topic, Transaction, api_keys, resources, until
+from rescind.resources import Datastore, Model, Resource, Revocation, conditions, kind_named, parse
+from rescind.resources.base import Name
+from rescind.resources.revocation import Subject
+from rescind.revocation import inspecting
+from rescind.values import Value
+from rescind_serving.gateway.exchange import Exchange
+
+
+class Manifest(Value):
+    items: list[Any] = Field(min_length=1)
+
+
+class Waiting(Value):
+    """Answer when this condition holds or never will, or when the time is up."""
+
+    until: str | None = None
+    seconds: float = Field(30, ge=0, le=600)
+
+    def is_over(self, resource: Resource) -> bool:
+        status = resource.status
+        is_fresh = status.observed_generation == resource.metadata.generation
+        return self.until is None or (is_fresh and (status.holds(self.until) or status.holds(conditions.STALLED)))
+
+
+class Subjects(Value):
+    subjects: list[Subject] = Field(min_length=1, max_length=limits.SUBJECTS)
+
+
+class KeyRequest(Value):
+    tenant: Name | None = None
+    admin: bool = False
+
+
+async def apply(exchange: Exchange) -> None:
+    await exchange.administrator()
+    declared = await _declared(exchange)
+    applied, epoch = await exchange.services.platform.ledger.run(admission.apply, declared)
+    await _settle(exchange, epoch)
+    await exchange.reply({"items": [one.plain() for one in applied]})
+
+
+async def listed(exchange: Exchange) -> None:
+    await exchange.administrator()
+    found = await exchange.services.platform.ledger.run(resources.listed, kind_named(exchange.path("kind")))
+    await exchange.reply({"items": [resource.plain() for resource in found]})
+
+
+async def get(exchange: Exchange) -> None:
+    await exchange.administrator()
+    ledger, waiting = exchange.services.platform.ledger, exchange.query(Waiting)
+    kind, name = kind_named(exchange.path("kind")), exchange.path("name")
+    found = await until(
+        ledger.bell(Topic.STATUS), lambda: ledger.run(admission.require, kind, name), waiting.is_over, waiting.seconds
+    )
+    await exchange.reply(found.plain())
+
+
+async def delete(exchange: Exchange) -> None:
+    await exchange.administrator()
+    kind, name = kind_named(exchange.path("kind")), exchange.path("name")
+    await exchange.services.in_force(await exchange.services.platform.ledger.run(admission.delete, kind, name))
+    await exchange.reply({"kind": kind.__name__, "name": name, "result": "deleted"})
+
+
+async def preview(exchange: Exchange) -> None:
+    await exchange.administrator()
+    match await _declared(exchange):
+        case [Revocation() as revocation]:
+            await exchange.reply((await inspecting.preview(exchange.services.platform, revocation)).plain())
+        case _:
+            raise Invalid("A preview takes one Revocation.")
+
+
+async def withdraw(exchange: Exchange) -> None:
+    await exchange.administrator()
+    await _settle(exchange, await exchange.services.platform.ledger.run(admission.withdraw, exchange.path("name")))
+    await exchange.reply({"kind": Revocation.__name__, "name": exchange.path("name"), "result": "withdrawn"})
+
+
+async def digests(exchange: Exchange) -> None:
+    await exchange.administrator()
+    key, request = exchange.services.platform.digest_key, await exchange.body(Subjects)
+    await exchange.reply({"digests": [binding.subject_digest(key, subject) for subject in request.subjects]})
+
+
+async def create_key(exchange: Exchange) -> None:
+    await exchange.administrator()
+    ledger, request = exchange.services.platform.ledger, await exchange.body(KeyRequest)
+    if request.admin == (request.tenant is not None):
+        raise Invalid("A key is for one Tenant, or for an administrator. Say which.")
+    key = await ledger.run(api_keys.create, request.tenant)
+    await exchange.services.in_force(await ledger.run(Transaction.epoch))
+    await exchange.reply({"key": key})
+
+
+async def ready(exchange: Exchange) -> None:
+    """Needs no key, so it names nothing. One broken Model does not take the others out of service."""
+    fence = exchange.services.fence
+    if not fence.is_current:
+        raise Unavailable("The gateway has lost the ledger.")
+    models = fence.view.listed(Model)
+    for resource in (*fence.view.listed(Datastore), *models):
+        condition = resource.status.condition(conditions.READY)
+        if condition is None or condition.reason == conditions.STARTING:
+            raise Unavailable(f"A {resource.kind} is still starting.")
+    if models and not any(model.status.holds(conditions.READY) for model in models):
+        raise Unavailable("No Model is ready. `rescind get models` says why.")
+    await exchange.services.warm()
+    await exchange.reply({"ready": True})
+
+
+async def _declared(exchange: Exchange) -> list[Resource]:
+    manifest = await exchange.body(Manifest, limits.MANIFEST_BYTES)
+    return [admission.anonymous(parse(item), exchange.services.platform.digest_key) for item in manifest.items]
+
+
+async def _settle(exchange: Exchange, epoch: int) -> None:
+    """A revocation, withdrawal or hold that the caller was told of must survive a restore of the ledger."""
+    await asyncio.gather(exchange.services.in_force(epoch), exchange.services.platform.journal.settle())
