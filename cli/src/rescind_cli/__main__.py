@@ -1,0 +1,3 @@
+from rescind_cli.main import main
+
+main()

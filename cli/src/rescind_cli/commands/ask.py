@@ -1,0 +1,46 @@
+from typing import Any
+
+import click
+
+from rescind.errors import Invalid
+from rescind_cli.client import Client
+from rescind_cli.output import json_option, say, show, tenant_option
+
+
+@click.command()
+@click.argument("question")
+@tenant_option
+@click.option("--model", help="The Model to ask. Needed only if there are several.")
+@click.option("--max-tokens", default=256, show_default=True, help="The longest answer.")
+@json_option
+def ask(question: str, tenant: str | None, model: str | None, max_tokens: int, as_json: bool) -> None:
+    """Answer QUESTION from the documents that the tenant may read."""
+    client = Client.found(tenant)
+    model, messages = model or _only_model(client), [{"role": "user", "content": question}]
+    answer, citations, finish = "", [], None
+    try:
+        for chunk in client.chat(model=model, messages=messages, temperature=0, max_tokens=max_tokens):
+            citations += chunk.get("rescind", {}).get("citations", [])
+            (choice,) = chunk["choices"]
+            answer, finish = answer + choice["delta"]["content"], choice["finish_reason"]
+            if not as_json:
+                say(choice["delta"]["content"], newline=False)
+    finally:
+        if answer and not as_json:
+            say()
+    result = {"model": model, "answer": answer, "finishReason": finish, "citations": citations}
+    show(result, as_json, "\n" + (cited(citations) or "No documents were retrieved."))
+
+
+def cited(citations: list[dict[str, Any]]) -> str:
+    def line(one: dict[str, Any]) -> str:
+        return f"{one['filename']} ({', '.join(filter(None, [one['source'], one['license'], one.get('attribution')]))})"
+
+    return "\n".join(f"[{number}] {text}" for number, text in enumerate(dict.fromkeys(map(line, citations)), 1))
+
+
+def _only_model(client: Client) -> str:
+    names: list[str] = [model["id"] for model in client.request("GET", "/v1/models").json()["data"]]
+    if len(names) != 1:
+        raise Invalid(f"Choose a Model with --model: {', '.join(names)}." if names else "There is no Model. Apply one.")
+    return names[0]

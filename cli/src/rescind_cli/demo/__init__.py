@@ -1,0 +1,1 @@
+"""The demo: its story, and a few invented documents that no model can know."""

@@ -1,0 +1,64 @@
+"""How commands print: JSON for programs, and text for people with progress on standard error."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+LINE_SECONDS = 5
+
+json_option = click.option(
+    "-o",
+    "--output",
+    "as_json",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    callback=lambda _context, _option, value: value == "json",
+    help="How to print the result.",
+)
+tenant_option = click.option("--tenant", help="The Tenant to act for. A tenant's own key needs none.")
+
+
+def say(text: str = "", newline: bool = True, aside: bool = False) -> None:
+    """Documents and answers can hold terminal escapes, which must stay text."""
+    click.echo(CONTROL.sub("\ufffd", text), nl=newline, err=aside)
+
+
+def show(value: Any, as_json: bool, text: str) -> None:
+    if as_json:
+        click.echo(json.dumps(value, indent=2))
+    elif text:
+        say(text)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    cells = [[" ".join(str("" if cell is None else cell).split()) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """A line that is kept up to date on a terminal. Elsewhere, a line now and then."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status("") as status:
+            yield lambda text: status.update(Text(text))
+        return
+    last = time.monotonic()
+
+    def report(text: str) -> None:
+        nonlocal last
+        if time.monotonic() - last > LINE_SECONDS:
+            last = time.monotonic()
+            say(text, aside=True)
+
+    yield report

@@ -1,0 +1,175 @@
+"""`rescind up`: the ledger and the operator in this process, with the index and Ray Serve beneath it."""
+
+import asyncio
+import json
+import logging
+import os
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+from contextlib import AsyncExitStack, suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+import httpx
+import uvloop
+
+from rescind import admission, files, processes
+from rescind.applications import GATEWAY, WORKER
+from rescind.errors import Invalid, RescindError, Unavailable, describe
+from rescind.ledger import api_keys, remote, resources
+from rescind.ledger.database import Database
+from rescind.platform import Platform
+from rescind.resources import Datastore, Model, Resource, conditions, parse
+from rescind.settings import NO_TELEMETRY, LocalServer, Settings
+from rescind_cli.output import progress, say
+from rescind_operator.driver import LocalDriver
+from rescind_serving.local import LocalServe
+
+LOOK_SECONDS = 0.25
+KEPT_RAY_SESSIONS = 2
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    manifests: list[Any]
+    host: str
+    port: int
+    gateways: int
+    without_journal: bool
+    as_json: bool
+
+
+def run(settings: Settings, options: Options) -> NoReturn:
+    declared = [parse(document) for document in options.manifests]
+    options = replace(options, port=_free_port(options.host, options.port))
+    os.umask(0o077)
+    os.environ.update(NO_TELEMETRY)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    processes.adopt_orphans()
+    with files.own(settings.home), tempfile.TemporaryDirectory(prefix="rescind-", dir="/tmp") as sockets:
+        # A socket's path must be short, so Ray reaches its folder under the home through a link in here.
+        os.environ.update(RESCIND_HOME=str(settings.home), RESCIND_SOCKETS=sockets, VLLM_RPC_BASE_PATH=sockets)
+        status = uvloop.new_event_loop().run_until_complete(
+            _until_stopped(Settings.from_environment(), options, declared)
+        )
+    sys.stdout.flush()
+    os._exit(status)  # Ray's exit handlers would wait for the processes that we have just ended
+
+
+async def _until_stopped(settings: Settings, options: Options, declared: list[Resource]) -> int:
+    running = asyncio.create_task(_serve(settings, options, declared))
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, lambda: running.cancelling() or running.cancel())
+    try:
+        await running
+    except asyncio.CancelledError:
+        return 0
+    except Exception as error:
+        say(f"Error: {describe(error)}", aside=True)
+        if not isinstance(error, RescindError):
+            logger.exception("Rescind could not start.")
+        return 1
+    finally:
+        settings.server_file.unlink(missing_ok=True)
+        processes.end_descendants()  # every part is safe against a crash, so none needs longer
+
+
+async def _serve(settings: Settings, options: Options, declared: list[Resource]) -> NoReturn:
+    async with AsyncExitStack() as parts:
+        if not settings.ledger_url and not settings.ledger_file.exists() and settings.index_folder.exists():
+            raise Invalid(
+                f"{settings.home} has an index but no ledger.db. Put the ledger back, or use an empty folder."
+            )
+        ledger = await Database(settings).prepare()
+        parts.push_async_callback(ledger.close)
+        parts.callback((await remote.serve(ledger, settings.socket("ledger"))).close)
+        platform = await Platform.connect(settings, ledger)
+        await (platform.journal.start_again() if options.without_journal else platform.journal.compare())
+        await ledger.run(admission.install_shipped)
+        await ledger.run(admission.apply, [admission.anonymous(resource, platform.digest_key) for resource in declared])
+        key = await ledger.run(api_keys.create, None, "local")
+        if not settings.qdrant_url:
+            parts.callback(asyncio.create_task(_keep_index_running(settings)).cancel)
+
+        url = f"http://{'127.0.0.1' if options.host == '0.0.0.0' else options.host}:{options.port}"
+        serving = LocalServe(options.gateways)
+        with progress() as report:
+            report("Starting Ray Serve")
+            await serving.start(_ray_folder(settings), options.host, options.port)
+            parts.push_async_callback((await LocalDriver(platform, serving).start()).close)
+            report("Starting the gateway")
+            for application in (GATEWAY, WORKER):
+                while (observed := await serving.observe(application)).phase != "running":
+                    if observed.phase == "failed":
+                        raise Unavailable(f"The {application} could not start: {observed.message}")
+                    await asyncio.sleep(LOOK_SECONDS)
+            server = LocalServer(url, key, str(settings.sockets))
+            files.write_durably(settings.server_file, json.dumps(asdict(server)).encode())
+            while starting := await _not_ready(platform, starting=True):
+                report(starting[0])
+                await asyncio.sleep(LOOK_SECONDS)
+        problems = await _not_ready(platform, starting=False)
+        for problem in problems:
+            say(problem, aside=True)
+        async with httpx.AsyncClient(trust_env=False, timeout=None) as http:
+            with suppress(httpx.TransportError):
+                await http.get(f"{url}/readyz")  # the gateway loads its embedding models before it answers this
+        ready = {"url": url, "home": str(settings.home), "problems": problems}
+        say(
+            json.dumps(ready)
+            if options.as_json
+            else f"Rescind is running at {url}, in {settings.home}. Ctrl-C stops it."
+        )
+        while await serving.is_alive():
+            await asyncio.sleep(5)
+        raise Unavailable(f"Ray has stopped. Its logs are in {settings.home / 'ray'}.")
+
+
+async def _not_ready(platform: Platform, starting: bool) -> list[str]:
+    lines = []
+    for kind in (Datastore, Model):
+        for resource in await platform.ledger.run(resources.listed, kind):
+            ready = resource.status.condition(conditions.READY)
+            if not (ready and ready.holds) and starting == (ready is None or ready.reason == conditions.STARTING):
+                lines.append(f"{resource}: {ready.message if ready else 'Starting.'}")
+    return lines
+
+
+async def _keep_index_running(settings: Settings) -> NoReturn:
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "rescind.index.edge_process",
+        str(settings.index_folder),
+        str(settings.socket("index")),
+    ]
+    while True:
+        process = await asyncio.create_subprocess_exec(*command, start_new_session=True)
+        logger.warning("The index process ended with status %s, and is being started again.", await process.wait())
+        await asyncio.sleep(LOOK_SECONDS)
+
+
+def _ray_folder(settings: Settings) -> Path:
+    folder, link = settings.home / "ray", settings.socket("ray").with_suffix("")
+    folder.mkdir(exist_ok=True)
+    for old in sorted(folder.glob("session_2*"))[:-KEPT_RAY_SESSIONS]:
+        shutil.rmtree(old)
+    link.symlink_to(folder)
+    return link
+
+
+def _free_port(host: str, port: int) -> int:
+    try:
+        with socket.create_server((host, port)) as trial:
+            return int(trial.getsockname()[1])
+    except OSError as error:
+        raise Invalid(
+            f"Cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}). Choose another --port."
+        ) from None
