@@ -86,8 +86,9 @@ async def _serve(settings: Settings, options: Options, declared: list[Resource])
             raise Invalid(
                 f"{settings.home} has an index but no ledger.db. Put the ledger back, or use an empty folder."
             )
+        shutil.rmtree(settings.restore_folder, ignore_errors=True)  # an interrupted restore's copy of a backup
         ledger = await Database(settings).prepare()
-        parts.push_async_callback(ledger.close)
+        parts.push_async_callback(ledger.aclose)
         parts.callback((await remote.serve(ledger, settings.socket("ledger"))).close)
         platform = await Platform.connect(settings, ledger)
         await (platform.journal.start_again() if options.without_journal else platform.journal.compare())
@@ -102,7 +103,7 @@ async def _serve(settings: Settings, options: Options, declared: list[Resource])
         with progress() as report:
             report("Starting Ray Serve")
             await serving.start(_ray_folder(settings), options.host, options.port)
-            parts.push_async_callback((await LocalDriver(platform, serving).start()).close)
+            parts.push_async_callback((await LocalDriver(platform, serving).start()).aclose)
             report("Starting the gateway")
             for application in (GATEWAY, WORKER):
                 while (observed := await serving.observe(application)).phase != "running":

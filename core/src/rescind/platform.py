@@ -23,17 +23,19 @@ class Platform:
     async def connect(cls, settings: Settings, ledger: Ledger | None = None, index: Index | None = None) -> "Platform":
         ledger = ledger or (Database(settings) if settings.ledger_url else RemoteLedger(settings.socket("ledger")))
         journal = Journal(ledger, Blobs(settings.blobs))
-        return cls(settings, ledger, index or _index(settings), journal, await ledger.run(rings.key, rings.DIGESTS))
+        return cls(
+            settings, ledger, index or connect_index(settings), journal, await ledger.run(rings.key, rings.DIGESTS)
+        )
 
     async def join(self, role: str) -> Fence:
         return await Fence(self.ledger, self.journal, role, self.settings.lease_seconds).start()
 
-    async def close(self) -> None:
-        await self.index.close()
-        await self.ledger.close()
+    async def aclose(self) -> None:
+        await self.index.aclose()
+        await self.ledger.aclose()
 
 
-def _index(settings: Settings) -> Index:
+def connect_index(settings: Settings) -> Index:
     if not settings.qdrant_url:
         return remote.connect(settings.socket("index"))
     from rescind.index.server import ServerIndex  # qdrant-client is slow to import, and most processes never need it

@@ -12,7 +12,7 @@ import numpy as np
 from rescind import binding
 from rescind.errors import RescindError, Unavailable
 from rescind.index import SENTINEL, CollectionMissing, Ids, Index, point_ids, version_of
-from rescind.ledger import Transaction, catalog, collections, erasing
+from rescind.ledger import Ledger, Transaction, catalog, collections, erasing
 from rescind.ledger.catalog import State
 from rescind.ledger.collections import Collection
 from rescind.ledger.transaction import PAGE
@@ -42,7 +42,7 @@ async def rebuild(
 
     epoch, stale = await ledger.run(_unheld_stale, datastore)
     leaving = {*doomed, *stale}
-    kept = point_ids([version for version in await _committed(platform, datastore) if version[0] not in leaving])
+    kept = point_ids([version for version in await committed(ledger, datastore) if version[0] not in leaving])
     if old and not from_empty:
         await index.seed(new.name, new.dimensions, old.name, np.append(kept, SENTINEL))
     else:
@@ -89,9 +89,9 @@ def _unheld_stale(tx: Transaction, datastore: str) -> tuple[int, list[int]]:
     return epoch, [version.id for version in stale if version.state == State.ABANDONED or version.id not in held]
 
 
-async def _committed(platform: Platform, datastore: str) -> list[tuple[int, int]]:
+async def committed(ledger: Ledger, datastore: str) -> list[tuple[int, int]]:
     found: list[tuple[int, int]] = []
-    while page := await platform.ledger.run(erasing.committed, datastore, found[-1][0] if found else 0, PAGE // 5):
+    while page := await ledger.run(erasing.committed, datastore, found[-1][0] if found else 0, PAGE // 5):
         found += page
     return found
 

@@ -67,8 +67,8 @@ class Settings:
         return self.blobs_url or str(self.home / "blobs")
 
     @property
-    def logs(self) -> Path:
-        return self.home / "logs"
+    def restore_folder(self) -> Path:
+        return self.home / "restoring"
 
     @property
     def server_file(self) -> Path:

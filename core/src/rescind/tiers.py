@@ -26,7 +26,7 @@ class Tiers:
             expression,
             licence=lambda key: self._by_licence.get(key, self._fallback),
             either=lambda tiers: max(tiers, key=_freedom),
-            both=lambda tiers: min(tiers, key=_freedom),
+            both=_strictest,
         )
 
 
@@ -36,6 +36,14 @@ def needs(expression: str, licence: str) -> bool:
     return _key(expression) == ended or _fold(
         expression, licence=lambda key: ended in (key, key.partition(" with ")[0]), either=all, both=any
     )
+
+
+def _strictest(tiers: list[LicenseTier]) -> LicenseTier:
+    """Users' tiers need not be ordered, so the strictest may still allow a place that another forbids."""
+    least = min(tiers, key=_freedom)
+    allows = [place for place in least.spec.allows if all(place in tier.spec.allows for tier in tiers)]
+    spec = least.spec.model_copy(update={"allows": allows, "attribution": any(t.spec.attribution for t in tiers)})
+    return least.model_copy(update={"spec": spec})
 
 
 def _freedom(tier: LicenseTier) -> tuple[object, ...]:

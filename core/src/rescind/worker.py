@@ -30,10 +30,10 @@ class Worker:
         self._jobs = asyncio.create_task(jobs.work(self._platform.ledger, self._fence.holder.id, handlers))
         return self
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         self._jobs.cancel()
         await asyncio.gather(self._jobs, return_exceptions=True)
-        await self._fence.close()
+        await self._fence.aclose()
 
     async def _tidy(self, datastore: str) -> None:
         await rebuild.rebuild(self._platform, datastore)

@@ -34,11 +34,11 @@ class LocalDriver:
         self._tasks = [asyncio.create_task(loop) for loop in (self._follow(), self._keep_reaping(), *relays)]
         return self
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self._queue.close()
+        await self._queue.aclose()
 
     async def _reconcile(self, key: Key) -> Again | None:
         kind, name = key

@@ -51,7 +51,7 @@ class WorkQueue:
             if item.wake_on == topic:
                 item.bell.ring()
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         tasks = [item.task for item in self._items.values() if item.task]
         for task in tasks:
             task.cancel()

@@ -12,7 +12,7 @@ import click
 
 from rescind import limits
 from rescind.errors import Invalid
-from rescind.text import SUFFIXES
+from rescind.text import SUFFIXES, UNKNOWN_ENCODING
 from rescind_cli.client import Client
 from rescind_cli.output import json_option, progress, say, show
 
@@ -30,17 +30,21 @@ class File:
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--source", required=True, help="The Source that holds the rights to these files.")
 @click.option("--subject", "subjects", multiple=True, help="A person whom the files are about. Can be repeated.")
+@click.option("--encoding", help="The encoding of all these files, such as cp1252. UTF-8 and UTF-16 need none.")
 @json_option
-def ingest(paths: tuple[Path, ...], source: str, subjects: tuple[str, ...], as_json: bool) -> None:
+def ingest(
+    paths: tuple[Path, ...], source: str, subjects: tuple[str, ...], encoding: str | None, as_json: bool
+) -> None:
     """Add text and Markdown files, or folders of them. Returns when they are searchable.
 
     A file that was ingested from the same path before becomes a new version of that document.
     """
     with progress() as report:
-        results = send(Client.found(), paths, source, subjects, report)
+        results = send(Client.found(), paths, source, subjects, report, encoding)
     for result in results:
         if result["result"] == "failed":
-            say(f"{result['filename']}: not ingested, because {result['error']}.", aside=True)
+            hint = ", or ingest it with --encoding (Windows writes cp1252)" * (result.get("code") == UNKNOWN_ENCODING)
+            say(f"{result['filename']}: not ingested, because {result['error']}{hint}.", aside=True)
     counts = Counter(result["result"] for result in results)
     summary = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(counts.items()))
     show(
@@ -50,14 +54,19 @@ def ingest(paths: tuple[Path, ...], source: str, subjects: tuple[str, ...], as_j
 
 
 def send(
-    client: Client, paths: Sequence[Path], source: str, subjects: Sequence[str], report: Callable[[str], None]
+    client: Client,
+    paths: Sequence[Path],
+    source: str,
+    subjects: Sequence[str],
+    report: Callable[[str], None],
+    encoding: str | None = None,
 ) -> list[dict[str, Any]]:
     files = list({file.path.resolve(): file for path in paths for file in _files(path)}.values())
     if not files:
         raise Invalid(f"There are no {', '.join(SUFFIXES)} files in {', '.join(map(str, paths))}.")
 
     def upload(batch: list[File]) -> list[dict[str, Any]]:
-        prepared = [_upload(file, subjects) for file in batch]
+        prepared = [_upload(file, subjects, encoding) for file in batch]
         readable = [one for one in prepared if "content" in one]
         answers = iter(client.post("sources", source, "documents", files=readable)["files"] if readable else ())
         return [next(answers) if "content" in one else one for one in prepared]
@@ -107,7 +116,7 @@ def _batches(files: list[File]) -> Iterator[list[File]]:
     yield batch
 
 
-def _upload(file: File, subjects: Sequence[str]) -> dict[str, Any]:
+def _upload(file: File, subjects: Sequence[str], encoding: str | None) -> dict[str, Any]:
     """What to send, or the result if there is nothing to send."""
     name, origin = (os.fsencode(text).decode(errors="backslashreplace") for text in (file.name, file.path.resolve()))
     try:
@@ -116,8 +125,11 @@ def _upload(file: File, subjects: Sequence[str]) -> dict[str, Any]:
         elif file.path.stat().st_size > limits.FILE_BYTES:
             error = limits.FILE_TOO_LARGE
         else:
-            content = base64.b64encode(file.path.read_bytes()).decode()
+            data = file.path.read_text(encoding).encode() if encoding else file.path.read_bytes()
+            content = base64.b64encode(data).decode()
             return {"filename": name, "origin": origin, "content": content, "subjects": subjects}
+    except (UnicodeError, LookupError):
+        error = f'it cannot be read as "{encoding}"'
     except OSError as failure:
         error = f"it cannot be read ({failure.strerror})"
     return {"filename": name, "result": "failed", "chunks": 0, "error": error}

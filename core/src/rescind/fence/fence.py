@@ -112,7 +112,7 @@ class Fence:
         self._tasks = [asyncio.create_task(self._follow()), asyncio.create_task(self._keep_wiped())]
         return self
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         """Stop releasing. If anything is still held, the lease stays until this process is proved gone."""
         for task in self._tasks:
             task.cancel()

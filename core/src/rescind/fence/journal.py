@@ -7,6 +7,7 @@ over, is replayed.
 
 import asyncio
 import hashlib
+import itertools
 
 from pydantic import ValidationError
 
@@ -17,7 +18,7 @@ from rescind.ledger import Ledger, Transaction, outbox
 from rescind.values import Value
 
 FORMAT = 1
-OVERRIDE = "To go on without it, and serve whatever it alone knew to be revoked, run `rescind up --without-journal`."
+OVERRIDE = "To go on without it, and serve whatever it alone knew to be revoked, pass --without-journal."
 
 
 class JournalBroken(RescindError):
@@ -64,6 +65,16 @@ class Journal:
         await self.settle()
         await self._ledger.run(replay.record_everything)
         await self.settle()
+
+    @staticmethod
+    def copy(source: Blobs, target: Blobs) -> None:
+        for number in itertools.count(1):
+            if (data := source.read(_name(number))) is None:
+                if source.read(_name(number + 1)):
+                    raise JournalBroken(f"The journal in {source.url} lacks entry {number}. Give a whole one.")
+                return
+            if not target.create(_name(number), data) and target.read(_name(number)) != data:
+                raise JournalBroken(f"{target.url} holds another journal already. Move it away.")
 
     def _next(self, head: outbox.Head) -> tuple[bytes | None, bool]:
         name = _name(head.length + 1)

@@ -149,7 +149,7 @@ class EdgeIndex:
     async def scan(self, key: bytes, traces: bytes) -> NDArray[np.bool_]:
         return await self._aside(residue.scan, self._folder, key, traces)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         self._helper.shutdown(cancel_futures=True)
         for shard in self._shards.values():
             shard.close()

@@ -103,7 +103,7 @@ class Index(Protocol):
     async def scan(self, key: bytes, traces: bytes) -> NDArray[np.bool_] | None:
         """For each trace, whether its vector is in any of the index's files. None where they are out of reach."""
 
-    async def close(self) -> None: ...
+    async def aclose(self) -> None: ...
 
 
 def version_of(point: IdOrIds) -> IdOrIds:

@@ -16,7 +16,7 @@ class _Forwarder:
     def __getattr__(self, method: str) -> Callable[..., Awaitable[Any]]:
         return partial(self._client.call, method)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         self._client.close()
 
 

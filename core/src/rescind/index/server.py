@@ -117,7 +117,7 @@ class ServerIndex:
     async def scan(self, key: bytes, traces: bytes) -> None:
         """A server's disk is out of reach."""
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._client.close()
 
     @asynccontextmanager

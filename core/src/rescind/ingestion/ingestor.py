@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from rescind import binding, limits, sealing, text
 from rescind.embedding import Embedder, Embedders
-from rescind.errors import Invalid, Revoked, TooLarge, Unavailable
+from rescind.errors import Invalid, RescindError, Revoked, TooLarge, Unavailable
 from rescind.fence import Fence
 from rescind.index import MOST_CHUNKS, CollectionMissing, Point, point_ids, salted
 from rescind.index.terms import TermCoder
@@ -67,7 +67,7 @@ class Ingestor:
             try:
                 return self._read(upload, source, tier, datastore.spec.chunking.tokens, embedder)
             except (Invalid, TooLarge) as error:
-                return _failed(upload, str(error))
+                return _failed(upload, error)
 
         with self._fence.hold() as hold:
             # Until the ledger has said which documents these are, they may be any: every erasure waits.
@@ -191,8 +191,8 @@ class Ingestor:
         return await asyncio.to_thread(lambda: list(self._threads.map(function, items)))
 
 
-def _failed(upload: Upload, cause: str) -> Ingested:
-    return Ingested(filename=upload.filename, result="failed", error=cause)
+def _failed(upload: Upload, cause: RescindError) -> Ingested:
+    return Ingested(filename=upload.filename, result="failed", error=str(cause), code=cause.code)
 
 
 def _outcome(
@@ -203,7 +203,7 @@ def _outcome(
     filename = document.upload.filename
     match refused.get(start.version, start) if isinstance(start, writing.Pending) else start:
         case writing.Refused(revocation):
-            return _failed(document.upload, f'Revocation "{revocation}" covers it')
+            return _failed(document.upload, Revoked(f'Revocation "{revocation}" covers it'))
         case writing.Unchanged(version):
             name = document_name(version.document)
             return Ingested(filename=filename, result="unchanged", document=name, chunks=version.chunks)

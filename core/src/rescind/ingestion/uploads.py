@@ -23,3 +23,4 @@ class Ingested(Value):
     document: str | None = None
     chunks: int = 0
     error: str | None = None
+    code: str | None = None

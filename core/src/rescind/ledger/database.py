@@ -17,7 +17,7 @@ from sqlalchemy import URL, Engine, StaticPool, create_engine, event, func, inse
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, InternalError, OperationalError
 
 from rescind.errors import Invalid, Unavailable, describe
-from rescind.ledger import rings
+from rescind.ledger import copying, rings
 from rescind.ledger.access import Bell, P, T
 from rescind.ledger.schema import state
 from rescind.ledger.transaction import Topic, Transaction
@@ -72,7 +72,7 @@ class Database:
             self._listeners.append(asyncio.create_task(self._listen(topic)))
         return self._bells[topic]
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for listener in self._listeners:
             listener.cancel()
         await asyncio.gather(*self._listeners, return_exceptions=True)
@@ -82,10 +82,11 @@ class Database:
     async def _listen(self, topic: Topic) -> None:
         import psycopg
 
-        address = self.engine.url.set(drivername="postgresql").render_as_string(hide_password=False)
+        _, address = self.engine.dialect.create_connect_args(self.engine.url)
+        address.pop("context", None)
         while True:
             try:
-                async with await psycopg.AsyncConnection.connect(address, autocommit=True) as connection:
+                async with await psycopg.AsyncConnection.connect(**address, autocommit=True) as connection:
                     await connection.execute(f"LISTEN {CHANNEL}_{topic}")
                     self._bells[topic].ring()  # for whatever happened while nobody listened
                     async for _ in connection.notifies():
@@ -142,7 +143,7 @@ def _postgres(settings: Settings) -> Engine:
     )
 
 
-def _prepare(tx: Transaction) -> None:
+def migrate(tx: Transaction) -> None:
     if not tx.is_sqlite:
         tx(select(func.set_config("idle_in_transaction_session_timeout", "60s", True)))
         tx(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
@@ -152,7 +153,11 @@ def _prepare(tx: Transaction) -> None:
         command.upgrade(config, "head")
     except CommandError:
         raise Invalid("The ledger was written by a newer Rescind. Upgrade this one.") from None
-    if tx(select(state.c.epoch)).first() is None:
+
+
+def _prepare(tx: Transaction) -> None:
+    migrate(tx)
+    if copying.is_empty(tx):
         if not tx.master.path.exists():
             tx.master.add()
         tx(insert(state).values(installation=secrets.token_hex(8), epoch=1, journal_length=0, journal_head=""))

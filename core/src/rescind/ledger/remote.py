@@ -40,7 +40,7 @@ class RemoteLedger:
             self._listeners.append(asyncio.create_task(self._listen(topic)))
         return self._bells[topic]
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for listener in self._listeners:
             listener.cancel()
         self._client.close()

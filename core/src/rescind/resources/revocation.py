@@ -1,7 +1,7 @@
 """The resources that take content back, and the rules by which that happens."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import isodate
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -20,7 +20,7 @@ def after(start: datetime, duration: str) -> datetime:
     return end
 
 
-def _duration(text: str) -> str:
+def checked_duration(text: str) -> str:
     try:
         valid = 2000 <= after(datetime(2000, 1, 1, tzinfo=UTC), text).year <= 2100 and text[-1] != "T"
     except (ValueError, OverflowError):
@@ -36,7 +36,7 @@ def _subject(text: str) -> str:
     return text
 
 
-Duration = Annotated[str, AfterValidator(_duration)]
+Duration = Annotated[str, AfterValidator(checked_duration)]
 Subject = Annotated[str, Field(max_length=500), AfterValidator(_subject)]
 DocumentName = Annotated[str, Field(pattern=DOCUMENT_NAME)]
 SubjectDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
@@ -72,6 +72,15 @@ class Target(Value):
     @property
     def is_personal(self) -> bool:
         return bool(self.subject or self.subject_digest)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nothing_blank(cls, given: Any) -> Any:
+        """Dropping a blank `subject` would turn a request about one person into one about their whole tenant."""
+        for field, value in given.items() if isinstance(given, dict) else ():
+            if value is None:
+                raise ValueError(f"{str(field)[:64]} has no value")
+        return given
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

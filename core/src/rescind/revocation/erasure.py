@@ -24,7 +24,7 @@ class Eraser:
         """Returns why, for each Revocation that is not erased yet."""
         platform, errors, scopes = self._platform, {}, []
         await platform.ledger.run(collections.end_switches)
-        for name in names:
+        for name in await self._with_companions(names):
             scope, holds = await platform.ledger.run(_scope, name)
             if holds:
                 errors[name] = f"A legal hold covers part of the target: {', '.join(holds)}."
@@ -33,7 +33,6 @@ class Eraser:
         if not scopes:
             return errors
 
-        await self._fence.current(max(scope.tombstone.wipe_epoch for scope in scopes))
         measured: dict[frozenset[str], Evidence] = {}
         surveys = [await self._survey(scope, measured) for scope in scopes]
         for artifact in ARTIFACTS:
@@ -61,6 +60,13 @@ class Eraser:
             finished.append((scope, evidence))
         await platform.ledger.run(_finish, finished)
         return errors
+
+    async def _with_companions(self, names: list[str]) -> list[str]:
+        """Erasures that began in one transaction share a rebuild, whichever of their jobs came first."""
+        await self._fence.current(await self._platform.ledger.run(Transaction.epoch))
+        begun = [stone for stone in self._fence.view.tombstones.open.values() if stone.stage == Stage.ERASING]
+        epochs = {stone.wipe_epoch for stone in begun if stone.name in names}
+        return [stone.name for stone in begun if stone.wipe_epoch in epochs]
 
     async def _survey(self, scope: Scope, measured: dict[frozenset[str], Evidence]) -> Evidence:
         """Taken once, before the first attempt, since a later one finds less."""

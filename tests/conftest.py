@@ -1,0 +1,100 @@
+import json
+import os
+from contextlib import ExitStack
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from rescind.settings import NO_TELEMETRY, Settings
+
+os.environ.update(NO_TELEMETRY)
+
+from rescind_cli.main import main
+from tests.rig import data, postgres
+from tests.rig.api import resource, source
+from tests.rig.site import Site
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+BASICS = [
+    resource("Tenant", "acme"),
+    resource("Tenant", "globex"),
+    resource("Datastore", "library", readers=["acme", "globex"]),
+    source("northwind"),
+    source("open", "CC0-1.0"),
+    resource("Model", "assistant", base="scripted", datastores=["library"], maxTokens=100_000),
+]
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with postgres.running("fsync=off") as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request):
+    return request.param
+
+
+@pytest.fixture
+def new_settings(request, database, tmp_path):
+    def new(name="home", **more):
+        server = request.getfixturevalue("postgres_server") if database == "postgres" else None
+        return Settings(tmp_path / name, **{"ledger_url": server and server.url(server.new_database()), **more})
+
+    return new
+
+
+@pytest.fixture
+def new_site(new_settings):
+    """Makes an installation that has not started."""
+    with ExitStack() as sites:
+
+        def new(settings=None, **more):
+            site = Site(settings or new_settings(**more))
+            sites.callback(site.close)
+            return site
+
+        yield new
+
+
+@pytest.fixture
+def furnished(new_site):
+    """Makes a running installation with two Tenants, two shared Sources and a Model."""
+
+    def furnish(**more):
+        site = new_site(**more).start()
+        site.apply(*BASICS)
+        site.wait("model", "assistant")
+        site.call(site.fence.current(site.run(lambda tx: tx.epoch())))
+        return site
+
+    return furnish
+
+
+@pytest.fixture
+def site(furnished):
+    return furnished()
+
+
+@pytest.fixture
+def rescind(site):
+    """Runs a command against the site, and checks its exit status."""
+
+    def run(*arguments, status=0, input=None):
+        environment = {"RESCIND_URL": site.url, "RESCIND_API_KEY": site.key}
+        result = CliRunner().invoke(main, list(map(str, arguments)), input, environment, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "json" in arguments else result.output
+
+    return run
+
+
+@pytest.fixture
+def public():
+    return lambda name: data.path(name) or pytest.skip(data.absent(name))

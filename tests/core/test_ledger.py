@@ -1,0 +1,130 @@
+import asyncio
+import threading
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import insert, text
+
+from rescind.errors import Invalid, Unavailable
+from rescind.ledger import Topic, Transaction, api_keys, catalog, jobs, leases, remote, schema
+from rescind.ledger.database import Database
+from rescind.processes import Processes
+from rescind.provenance import Provenance, Selector
+
+
+@pytest.fixture
+async def ledger(new_settings):
+    settings = new_settings(lease_seconds=1.5)
+    settings.home.mkdir()
+    ledger = await Database(settings).prepare()
+    yield ledger
+    await ledger.aclose()
+
+
+async def test_the_migrations_give_the_declared_schema(ledger):
+    assert (
+        await ledger.run(lambda tx: compare_metadata(MigrationContext.configure(tx.connection), schema.metadata)) == []
+    )
+
+
+async def test_a_ledger_from_a_newer_release_is_refused(ledger):
+    await ledger.run(lambda tx: tx(text("UPDATE alembic_version SET version_num = '9999'")).rowcount)
+    with pytest.raises(Invalid, match="newer Rescind"):
+        await ledger.prepare()
+
+
+async def test_a_failed_operation_changes_nothing(ledger):
+    def fail(tx):
+        tx.advance()
+        raise Invalid("No.")
+
+    before = await ledger.run(Transaction.epoch)
+    with pytest.raises(Invalid):
+        await ledger.run(fail)
+    assert await ledger.run(Transaction.epoch) == before
+
+
+async def test_another_process_runs_operations_and_is_told_of_changes(ledger, tmp_path):
+    server = await remote.serve(ledger, tmp_path / "s")
+    other = remote.RemoteLedger(tmp_path / "s")
+    bell = other.bell(Topic.FENCE)
+    seen = await bell.wait(0, 30)
+    key = await other.run(api_keys.create, None)
+    assert await bell.wait(seen, 30) > seen
+    assert [stored.digest for stored in await ledger.run(api_keys.changed, 0)] == [api_keys.digest(key)]
+    await other.aclose()
+    server.close()
+
+
+async def test_a_lane_has_one_worker_until_its_lease_is_over(ledger):
+    first, second = (leases.Holder(name, "worker", Processes.of()) for name in ("first", "second"))
+    await ledger.run(leases.join, first, 60, True)
+    await ledger.run(jobs.add, jobs.Kind.TIDY, "a")
+    claimed = await ledger.run(jobs.claim, "rebuild", first.id)
+    await ledger.run(jobs.add, jobs.Kind.ERASE, "b")
+    assert await ledger.run(jobs.claim, "rebuild", second.id) == []
+
+    await ledger.run(jobs.add, jobs.Kind.TIDY, "a")
+    await ledger.run(jobs.end, claimed, first.id, {})
+    assert [job.key for job in await ledger.run(jobs.claim, "rebuild", first.id)] == ["b"], "erasure goes first"
+    assert await ledger.run(jobs.get, jobs.Kind.TIDY, "a"), "it was added again while it ran"
+    await ledger.run(leases.renew, first.id, 0, 0)
+    assert [job.key for job in await ledger.run(jobs.claim, "rebuild", second.id)] == ["b"]
+
+
+@pytest.mark.parametrize("database", ["postgres"])
+async def test_a_frozen_transaction_loses_the_epochs_lock(ledger):
+    locked, thawed = threading.Event(), threading.Event()
+
+    def freeze(tx):
+        tx.advance()
+        locked.set()
+        thawed.wait(30)
+
+    frozen = asyncio.create_task(ledger.run(freeze))
+    await asyncio.to_thread(locked.wait)
+    await ledger.run(Transaction.advance)
+    assert not frozen.done()
+    thawed.set()
+    with pytest.raises(Unavailable):
+        await frozen
+
+
+names, numbers = st.sampled_from("ab"), st.integers(1, 4)
+some = lambda values: st.lists(values, max_size=2, unique=True).map(tuple)  # noqa: E731
+selectors = st.builds(
+    Selector,
+    some(names),
+    some(names),
+    some(numbers),
+    some(names),
+    st.just(()),
+    st.none() | names,
+    some(numbers),
+    some(names),
+)
+
+
+@given(selectors, st.lists(st.tuples(names, st.none() | names, some(names)), min_size=4, max_size=4))
+async def test_sql_and_the_fence_agree_on_what_a_selector_covers(ledger, selector, rows):
+    documents = [Provenance(source, tenant, id, tags) for id, (source, tenant, tags) in enumerate(rows, 1)]
+
+    def matched(tx):
+        for one in documents:
+            blank = {"datastore": "", "state": "live", "chunks": 1, "indexed": True, "digest": "", "epoch": 0}
+            tx(
+                insert(schema.versions),
+                {"id": one.document, "document": one.document, "source": one.source, "tenant": one.tenant, **blank},
+            )
+            tx.put(schema.subjects, [{"digest": tag, "document": one.document, "late": False} for tag in one.subjects])
+        found = {version.id for version in catalog.matching(tx, selector)}
+        tx.connection.rollback()
+        return found
+
+    covered = {
+        one.document for one in documents if set(one.terms()) & set(selector.terms()) and not selector.spares(one)
+    }
+    assert await ledger.run(matched) == covered

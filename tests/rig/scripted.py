@@ -1,0 +1,46 @@
+"""An engine that repeats its prompt word by word, so that whatever was retrieved shows in the output."""
+
+import asyncio
+import itertools
+import os
+
+from rescind.generation import Piece, Usage
+from rescind.ledger.leases import Wipe
+
+ENGINE = f"{__name__}:Echo"
+CRASH = "please-crash"
+
+
+class Echo:
+    def __init__(self, arguments=None):
+        self.pause = float(os.environ.get("SCRIPTED_PAUSE", "0.002"))
+        self.cache = []
+        self.running = 0
+
+    async def start(self):
+        return []
+
+    async def generate(self, prompt):
+        self.cache.append(prompt)
+        del self.cache[:-100]
+        words = " ".join(message.content for message in prompt.messages).split() or ["."]
+        if CRASH in words:
+            raise ValueError(f"an error that quotes the prompt: {words}")
+        limit = prompt.sampling.max_tokens
+        self.running += 1
+        try:
+            for count, word in enumerate(itertools.islice(itertools.cycle(words), limit), 1):
+                is_last = count == limit
+                yield Piece(f"{word} ", "length" if is_last else None, Usage(len(words), 0, count) if is_last else None)
+                await asyncio.sleep(self.pause)
+        finally:
+            self.running -= 1
+
+    async def wipe(self):
+        self.cache.append("control")
+        control_found = bool(self.cache)
+        self.cache.clear()
+        return Wipe(cache_bytes=0, control_found=control_found, clean=not self.cache)
+
+    async def check_health(self):
+        pass
