@@ -39,10 +39,10 @@ class Stack(Api):
 
 
 @contextmanager
-def running(home, resources=(), *arguments, **environment):
+def running(home, resources=(), *arguments, module="rescind_cli", **environment):
     if resources:
         manifest = home.with_suffix(".yaml")
         manifest.write_text(yaml.safe_dump_all(resources))
         arguments += ("-f", str(manifest))
-    with child.running(home, *arguments, environment=environment) as process:
+    with child.running(home, *arguments, module=module, environment=environment) as process:
         yield Stack(home, process)

@@ -91,10 +91,13 @@ async def test_killing_the_index_in_mid_write_loses_nothing_acknowledged_and_kee
         ingesting = threads.submit(ingest_until_it_fails)
         eventually(lambda: acknowledged)
         (marker,) = (folder / UNFLUSHED for folder in (server.home / "index" / "collections").iterdir())
-        while index.is_running():
+        while not ingesting.done():
             if marker.exists():
                 index.suspend()
-                index.kill() if marker.exists() else index.resume()
+                if marker.exists():
+                    index.kill()
+                    break
+                index.resume()
         with pytest.raises(RescindError, match="index cannot be reached"):
             ingesting.result()
     eventually(lambda: not marker.parent.exists())

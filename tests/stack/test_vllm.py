@@ -61,7 +61,7 @@ async def test_serve_revoke_prove(server):
     assert "marmalade7731" in text(chat(client, question, max_tokens=24))
     assert len(disk.holding(server.home, fragments)) == len(fragments) == 3
 
-    with pytest.raises(openai.BadRequestError, match="context_length_exceeded"):
+    with pytest.raises(openai.BadRequestError, match="context of 8,192 tokens"):
         chat(client, "zq-prompt " * 9000)
     with pytest.raises(openai.BadRequestError):
         chat(client, "zq-prompt", temperature="zq-prompt")

@@ -14,11 +14,13 @@ from rescind.errors import Unavailable
 
 
 @contextmanager
-def running(home: Path, *arguments: str, environment: Mapping[str, str] = {}) -> Iterator[subprocess.Popen[str]]:
+def running(
+    home: Path, *arguments: str, module: str = "rescind_cli", environment: Mapping[str, str] = {}
+) -> Iterator[subprocess.Popen[str]]:
     """Enters when the server can answer. No setting of another installation reaches it."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("RESCIND_")}
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", "rescind_cli", "up", "--port", "0", "-o", "json", *arguments],
+        [sys.executable, "-P", "-m", module, "up", "--port", "0", "-o", "json", *arguments],
         env={**inherited, "RESCIND_HOME": str(home), **environment},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

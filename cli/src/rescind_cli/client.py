@@ -24,7 +24,7 @@ class Client:
             raise Invalid(f'RESCIND_URL is "{url}", but must begin with http:// or https://.')
         self.url = url.rstrip("/").removesuffix("/v1")
         is_secure = url.startswith("https")  # only then are certificates, which take a while to load, of any use
-        self._http = httpx.Client(
+        self.http = httpx.Client(
             base_url=self.url,
             headers=headers,
             timeout=httpx.Timeout(None, connect=10),
@@ -62,7 +62,7 @@ class Client:
 
     def chat(self, **body: Any) -> Iterator[dict[str, Any]]:
         request = json.dumps({**body, "stream": True})
-        with self._reaching(), self._http.stream("POST", "/v1/chat/completions", content=request) as response:
+        with self._reaching(), self.http.stream("POST", "/v1/chat/completions", content=request) as response:
             for line in self._checked(response).iter_lines():
                 if line.startswith("data: {"):
                     event = json.loads(line.removeprefix("data: "))
@@ -72,7 +72,7 @@ class Client:
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         with self._reaching():
-            return self._checked(self._http.request(method, path, **options))
+            return self._checked(self.http.request(method, path, **options))
 
     def _checked(self, response: httpx.Response) -> httpx.Response:
         if response.is_success:

@@ -38,16 +38,16 @@ logger = logging.getLogger(__name__)
 
 
 def gateway(args: dict[str, Any]) -> Any:
-    return _deployment(serve.ingress()(GatewayReplica), GATEWAY, Replicated.model_validate(args)).bind()
+    return deployment(serve.ingress()(GatewayReplica), GATEWAY, Replicated.model_validate(args)).bind()
 
 
 def worker(args: dict[str, Any]) -> Any:
-    return _deployment(WorkerReplica, WORKER, Replicated.model_validate(args)).bind()
+    return deployment(WorkerReplica, WORKER, Replicated.model_validate(args)).bind()
 
 
 def engine(args: dict[str, Any]) -> Any:
     arguments = EngineArguments.model_validate(args)
-    return _deployment(EngineReplica, ENGINE, arguments, arguments.gpus).bind(arguments)
+    return deployment(EngineReplica, ENGINE, arguments, arguments.gpus).bind(arguments)
 
 
 class GatewayReplica:
@@ -120,12 +120,12 @@ async def _ingest(source: str, uploads: Sequence[Upload]) -> list[Ingested]:
 
 
 @cache
-def _method(application: str, deployment: str, method: str, stream: bool = False) -> Any:
-    handle = serve.get_deployment_handle(deployment, application, _check_exists=False)
+def _method(application: str, name: str, method: str, stream: bool = False) -> Any:
+    handle = serve.get_deployment_handle(name, application, _check_exists=False)
     return handle.options(method_name=method, stream=stream)
 
 
-def _deployment(shell: Any, name: str, arguments: Replicated, gpus: int = 0) -> Any:
+def deployment(shell: Any, name: str, arguments: Replicated, gpus: int = 0) -> Any:
     return serve.deployment(
         shell,
         name=name,

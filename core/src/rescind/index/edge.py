@@ -5,14 +5,11 @@ searches get their turn, and a child process does the optimising, on a copy.
 """
 
 import asyncio
-import multiprocessing
 import os
 import shutil
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,8 +17,9 @@ import numpy as np
 import qdrant_edge as edge
 from numpy.typing import NDArray
 
-from rescind import files, processes
+from rescind import files
 from rescind.index import residue
+from rescind.index.helper import Helper
 from rescind.index.interface import (
     DENSE,
     SOURCE,
@@ -62,7 +60,7 @@ class EdgeIndex:
         self._shards: dict[str, edge.EdgeShard] = {}
         self._writing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._unclean = {path.parent.name for path in self._active.glob(f"*/{UNFLUSHED}")}
-        self._helper = _start_helper()
+        self._helper = Helper(_warm_up)
 
     async def collections(self) -> list[str]:
         return os.listdir(self._active)
@@ -86,7 +84,7 @@ class EdgeIndex:
             if shard:
                 shard.close()
             if (self._scratch / name).exists():
-                await self._aside(shutil.rmtree, self._scratch / name)
+                await self._helper.run(shutil.rmtree, self._scratch / name)
             for folder in (self._active, self._scratch):
                 await asyncio.to_thread(files.sync, folder)
         self._writing.pop(name, None)
@@ -147,10 +145,10 @@ class EdgeIndex:
         return np.concatenate(found)
 
     async def scan(self, key: bytes, traces: bytes) -> NDArray[np.bool_]:
-        return await self._aside(residue.scan, self._folder, key, traces)
+        return await self._helper.run(residue.scan, self._folder, key, traces)
 
     async def aclose(self) -> None:
-        self._helper.shutdown(cancel_futures=True)
+        self._helper.close()
         for shard in self._shards.values():
             shard.close()
         self._shards.clear()
@@ -166,30 +164,16 @@ class EdgeIndex:
     async def _build(self, name: str, make: Callable[[Path, T], None], argument: T) -> None:
         """A collection appears whole or not at all."""
         try:
-            await self._aside(make, self._scratch / name, argument)
+            await self._helper.run(make, self._scratch / name, argument)
             (self._scratch / name).rename(self._active / name)
         except BaseException:
             shutil.rmtree(self._scratch / name, ignore_errors=True)
             raise
         await asyncio.to_thread(files.sync, self._active)
 
-    async def _aside(self, work: Callable[..., T], *args: Any) -> T:
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._helper, work, *args)
-        except BrokenProcessPool:
-            self._helper = _start_helper()
-            raise
 
-
-def _start_helper() -> ProcessPoolExecutor:
-    helper = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _become_helper)
-    helper.submit(int)  # starts the process now, not at the first erasure
-    return helper
-
-
-def _become_helper() -> None:
-    processes.end_with_parent()
-    os.nice(10)
+def _warm_up() -> None:
+    """Has the helper import this module at its start, and not at the first erasure."""
 
 
 def _create(path: Path, dimensions: int) -> None:

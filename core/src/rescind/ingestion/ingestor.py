@@ -13,9 +13,10 @@ from rescind import binding, limits, sealing, text
 from rescind.embedding import Embedder, Embedders
 from rescind.errors import Invalid, RescindError, Revoked, TooLarge, Unavailable
 from rescind.fence import Fence
-from rescind.index import MOST_CHUNKS, CollectionMissing, Point, point_ids, salted
+from rescind.index import MOST_CHUNKS, Point, point_ids, salted
 from rescind.index.terms import TermCoder
 from rescind.ingestion.chunking import Chunk, chunks
+from rescind.ingestion.storing import store
 from rescind.ingestion.uploads import Ingested, Upload
 from rescind.ledger import Topic, collections, jobs, until, writing
 from rescind.ledger.catalog import Details
@@ -28,8 +29,6 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 PREPARE_SECONDS = 120
-COMMIT_SECONDS = 120
-RETRY_SECONDS = 0.05
 BATCHES_AT_ONCE = 3
 
 
@@ -144,7 +143,7 @@ class Ingestor:
         embedder: Embedder,
         pending: list[tuple[Document, writing.Pending]],
     ) -> dict[int, writing.Refused]:
-        ledger, index, view = self._platform.ledger, self._platform.index, self._fence.view
+        view = self._fence.view
         coder, source_id = TermCoder.of(self._platform.digest_key, collection.id), view.id_of(source)
         counts = {start.version: len(document.chunks) for document, start in pending}
         work = [(start, chunk) for document, start in pending for chunk in document.chunks]
@@ -155,30 +154,7 @@ class Ingestor:
             return Point(id, source_id, dense, coder.of_passage(chunk.text), sealed)
 
         points = await self._map(point, zip(point_ids(list(counts.items())).tolist(), work, strict=True))
-        collection = await ledger.run(writing.plan_chunks, collection.datastore, counts)
-        written = None
-        for _ in range(int(COMMIT_SECONDS / RETRY_SECONDS)):
-            try:
-                if collection.name != written:
-                    await index.write(collection.name, points)
-                    written = collection.name
-            except CollectionMissing:
-                collection = await ledger.run(collections.require, collection.datastore)
-            else:
-                result = await ledger.run(writing.commit, source, list(counts), collection)
-                if not isinstance(result, Collection):
-                    await self._tidy_if_wanted(collection)
-                    return result
-                collection = result
-            await asyncio.sleep(RETRY_SECONDS)
-        raise Unavailable(f'Datastore "{collection.datastore}" is being rebuilt. Try again shortly.')
-
-    async def _tidy_if_wanted(self, collection: Collection) -> None:
-        try:
-            if (await self._platform.index.health(collection.name)).wants_rebuild:
-                await self._platform.ledger.run(jobs.add_once, jobs.Kind.TIDY, collection.datastore)
-        except Unavailable:
-            return  # the documents are in, and the Datastore's reconciler asks again
+        return await store(self._platform, source, counts, points)
 
     async def _abandon(self, versions: list[int]) -> None:
         while True:

@@ -1,0 +1,159 @@
+"""Time to Blocked and to a verified receipt, from the API request: PostgreSQL, two gateways, and Qdrant Edge."""
+
+import itertools
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from statistics import median
+
+import numpy as np
+
+from benchmarks.report import milliseconds, progress, timed
+from benchmarks.revoke import baselines, synthetic
+from rescind_cli.waiting import holds
+from tests.rig import postgres, stack
+from tests.rig.api import eventually, resource, source
+
+THIRDS = ("first", "second", "third")
+RESOURCES = [
+    resource("Tenant", "acme"),
+    resource("Datastore", "library", readers=["acme"]),
+    resource("Model", "assistant", base="scripted", datastores=["library"]),
+    *map(source, THIRDS),
+    source("former"),
+]
+QUERIES = synthetic.texts(np.random.default_rng(9), 1000, words=8)
+NOTES = [
+    "Rescind: Qdrant Edge and PostgreSQL, both with fsync, and a scripted engine. It fences every replica, rebuilds the "
+    "collection, destroys keys, scans the disk for vectors and keys, and signs.",
+    "tombstone-erase: qdrant-client's local mode and SQLite, called in its own process. It suppresses, rewrites its "
+    "stores, scans their files, and signs.",
+]
+
+
+@contextmanager
+def installation(folder, database, chunks):
+    url = database.url(database.new_database())
+    with stack.running(
+        folder / "home", RESOURCES, "--gateways", "2", RESCIND_LEDGER_URL=url, **stack.SCRIPTED
+    ) as server:
+        progress(f"writing {chunks:,} chunks")
+        synthetic.fill(server, url, THIRDS, chunks // 30)
+        yield server, url
+    shutil.rmtree(folder / "home")
+
+
+def revoke(server, name, until, **spec):
+    began = time.perf_counter()
+    server.apply(resource("Revocation", name, **spec))
+    while not holds(server.admin.get("resources", "revocation", name, until=until, seconds=600), until):
+        progress(f"still waiting for {name}")
+    return time.perf_counter() - began
+
+
+def blocking(server, url):
+    """Median seconds to block a third of the store, and for the bare round trip, taken in turns."""
+    ours, bare = [], []
+    with closing(baselines.BareRoundTrip(url)) as round_trip:
+        for number in range(30):
+            time.sleep(0.1)
+            bare.append(timed(round_trip))
+            time.sleep(0.1)
+            ours.append(revoke(server, f"trial-{number}", "Blocked", target={"source": "first"}))
+            server.admin.post("revocations", f"trial-{number}", "withdrawal")
+            server.wait("revocation", f"trial-{number}", "Stalled")
+    return median(ours), median(bare)
+
+
+def searches(server, go_on):
+    return [
+        timed(server.search, query, k=5) for query in itertools.takewhile(lambda _: go_on(), itertools.cycle(QUERIES))
+    ]
+
+
+def idle_searches(server, count):
+    return [timed(server.search, query, k=5) for query in itertools.islice(itertools.cycle(QUERIES), count + 50)][50:]
+
+
+def erase(server, name, **target):
+    seconds = revoke(server, name, "Ready", target=target, immediate=True)
+    _, chunks, _ = server.receipt(name).artifacts
+    assert chunks.count >= synthetic.SUBJECT_CHUNKS and all(
+        p.sought == chunks.count and not p.not_run for p in chunks.probes
+    )
+    return seconds
+
+
+def measure(report, server, url, folder, size, repeats):
+    label = f"{size:>9,} chunks"
+    blocked, bare = blocking(server, url)
+    report.add(f"{label}: to Blocked", blocked * 1000, "ms", headline=True)
+    report.add(f"{label}: a bare commit-notify-acknowledge", bare * 1000, "ms")
+    report.add(f"{label}: to Blocked, over that", blocked / bare, "times", at_most=5)
+    deleting = baselines.qdrant_delete(server.home, folder / "copy")
+    report.add(
+        f"{label}: Qdrant's delete of a third, over ours",
+        deleting / blocked,
+        "times",
+        at_least=10 if size == 10**6 else None,
+    )
+
+    subject = median(erase(server, f"alone-{n}", subject=f"second/{n}") for n in range(repeats))
+    report.add(f"{label}: to a receipt for one subject", subject, "s")
+    idle = report.add(f"{label}: search p99, idle", milliseconds(idle_searches(server, 1000), 99), "ms")
+    with ThreadPoolExecutor() as threads:
+        erasing = threads.submit(lambda: [erase(server, f"busy-{n}", subject=f"third/{n}") for n in range(repeats)])
+        busy = searches(server, lambda: not erasing.done())
+        erasing.result()
+    report.add(f"{label}: search p99 during erasures, over idle", milliseconds(busy, 99) / idle, "times", at_most=5)
+    third = report.add(f"{label}: to a receipt for a third", erase(server, "a-third", source="first"), "s")
+    return blocked, subject, third
+
+
+def with_a_past(report, server, url, count):
+    """Each past Revocation erased a document of its own, and has its receipt."""
+    before = milliseconds(idle_searches(server, 3000))
+    synthetic.fill(server, url, ["former"], count, chunks_each=1)
+    documents, after = [], 0
+    while after is not None:
+        page = server.admin.get("documents", source="former", after=after)
+        documents, after = documents + [one["document"] for one in page["documents"]], page.get("next")
+    began = time.perf_counter()
+    for start in range(0, count, 500):
+        batch = documents[start : start + 500]
+        server.apply(*(resource("Revocation", name, target={"documents": [name]}, immediate=True) for name in batch))
+        for name in batch:
+            server.wait("revocation", name, seconds=600)
+    report.add("revocations to their receipts, 500 at a time", count / (time.perf_counter() - began), "a second")
+    eventually(lambda: server.get("source", "former")["status"]["documents"] == 0)
+    ratio = milliseconds(idle_searches(server, 3000)) / before
+    report.add(f"median search with {count:,} past revocations, over none", ratio, "times", at_most=1.1)
+
+
+def run(report, folder, full):
+    report.notes += NOTES
+    results = {}
+    with postgres.running() as database:
+        for size in (10**4, 10**5, 10**6) if full else (10**4,):
+            with installation(folder, database, size) as (server, url):
+                results[size] = measure(report, server, url, folder, size, repeats=5 if size < 10**5 else 1)
+        with installation(folder, database, 10**4) as (server, url):
+            with_a_past(report, server, url, 10_000 if full else 500)
+    if full:
+        report.add(
+            "to Blocked at 1,000,000 chunks, over 10,000", results[10**6][0] / results[10**4][0], "times", below=1.5
+        )
+
+    patience = 120 if full else 30
+    their_subject, their_third = baselines.tombstone_erase(folder / "peer", 10**4, patience)
+    _, subject, third = results[10**4]
+    report.add("tombstone-erase, to a receipt for one subject", their_subject, "s")
+    report.add("that over ours", their_subject / subject, "times", at_least=10)
+    report.add(f"tombstone-erase, for a third{'' if their_third else ': no receipt in'}", their_third or patience, "s")
+    report.add(
+        f"that over ours{'' if their_third else ', at the least'}",
+        (their_third or patience) / third,
+        "times",
+        at_least=10,
+    )
