@@ -6,7 +6,7 @@ import time
 
 from ray import serve
 
-from rescind.applications import GATEWAY, EngineArguments, Replicated
+from rescind.applications import GATEWAY, EngineArguments, GatewayArguments
 from rescind.fence import View
 from rescind_serving import deployments
 from rescind_serving.deployments import worker
@@ -17,7 +17,8 @@ __all__ = ["engine", "gateway", "worker"]
 
 
 def gateway(args):
-    return deployments.deployment(serve.ingress()(TappedGateway), GATEWAY, Replicated.model_validate(args)).bind()
+    arguments = GatewayArguments.model_validate(args)
+    return deployments.deployment(serve.ingress()(TappedGateway), GATEWAY, arguments).bind(arguments)
 
 
 def engine(args):
@@ -37,9 +38,9 @@ class Engine(deployments.EngineReplica):
 
 
 class TappedGateway(deployments.GatewayReplica):
-    async def __serve_build_asgi_app__(self):
+    async def application(self):
         _break_the_fence_if_asked()
-        app = await super().__serve_build_asgi_app__()
+        app = await super().application()
         holder = app.services.fence.holder.id
         log = os.open(os.path.join(os.environ["CHAOS_TAP"], holder), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 

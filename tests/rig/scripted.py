@@ -15,7 +15,7 @@ class Echo:
     def __init__(self, arguments=None):
         self.pause = float(os.environ.get("SCRIPTED_PAUSE", "0.002"))
         self.cache = []
-        self.running = 0
+        self.running = self.produced = 0
 
     async def start(self):
         return []
@@ -30,6 +30,7 @@ class Echo:
         self.running += 1
         try:
             for count, word in enumerate(itertools.islice(itertools.cycle(words), limit), 1):
+                self.produced += 1
                 is_last = count == limit
                 yield Piece(f"{word} ", "length" if is_last else None, Usage(len(words), 0, count) if is_last else None)
                 await asyncio.sleep(self.pause)

@@ -4,11 +4,9 @@ It runs on a thread of its own, so that a test can use ordinary clients and stil
 """
 
 import asyncio
-import socket
 import threading
 from contextlib import AsyncExitStack
 
-import uvicorn
 from qdrant_client import AsyncQdrantClient
 
 from rescind import admission
@@ -22,6 +20,7 @@ from rescind.platform import Platform
 from rescind.retrieval import Retriever
 from rescind.worker import Worker
 from rescind_operator.driver import LocalDriver
+from rescind_serving import listening
 from rescind_serving.engine.fenced import FencedEngine
 from rescind_serving.gateway import Gateway, Services
 from tests.rig.api import PATIENCE, Api
@@ -127,11 +126,7 @@ class Site(Api):
 
             retriever = Retriever(platform, self.fence, EMBEDDERS)
             gateway = Gateway(Services(platform, self.fence, retriever, self.engines.of, self.worker.ingest))
-            listener = socket.create_server(("127.0.0.1", 0))
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            server = uvicorn.Server(
-                uvicorn.Config(gateway, lifespan="off", log_config=None, timeout_graceful_shutdown=0)
-            )
+            listener, server = listening.listen("127.0.0.1", 0), listening.server(gateway)
             serving = asyncio.create_task(server.serve([listener]))
 
             async def stop_serving():

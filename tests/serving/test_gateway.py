@@ -1,5 +1,7 @@
 """The HTTP API, through the official client where there is one."""
 
+import time
+
 import httpx
 import openai
 import pytest
@@ -8,7 +10,7 @@ from rescind import limits
 from rescind.errors import RescindError
 from rescind_serving.gateway.app import ROUTES
 from tests.rig import disk
-from tests.rig.api import source
+from tests.rig.api import eventually, source
 from tests.rig.scripted import CRASH
 
 QUESTION = [{"role": "user", "content": "What colour is the zorblat?"}]
@@ -117,3 +119,22 @@ def test_find_reads_through_case_accents_line_ends_and_chunk_edges(site):
     site.admin.delete("resources", "source", "globex-crm")
     page = site.admin.post("find", phrases=["jose  muller-ludenscheidt"])
     assert ({one["filename"] for one in page["documents"]}, page["searched"]) == (set(files), 13)
+
+
+def test_a_client_that_goes_away_ends_the_engines_work(site):
+    engine = site.engines.of("assistant").backend
+    with site.openai().chat.completions.create(model="assistant", messages=QUESTION, stream=True) as stream:
+        next(stream)
+        assert engine.running == 1
+    eventually(lambda: engine.running == 0, seconds=60)
+
+
+def test_a_client_that_stops_reading_does_not_hold_up_an_erasure(site):
+    site.add("northwind", "a.txt", "The zorblat is purple.")
+    flood = [{"role": "user", "content": "zorblat" * 10_000}]
+    engine = site.engines.of("assistant").backend
+    engine.pause = 0
+    with site.openai().chat.completions.create(model="assistant", messages=flood, stream=True):
+        eventually(lambda: engine.produced == (time.sleep(0.2) or engine.produced))
+        assert engine.running == 1
+        site.revoke("ends", source="northwind")

@@ -10,10 +10,10 @@ import pytest
 
 from rescind.errors import RescindError
 from rescind.index.edge import UNFLUSHED
-from rescind_cli.waiting import condition, holds
+from rescind_cli.waiting import condition
 from tests.conftest import BASICS
 from tests.rig import disk, stack
-from tests.rig.api import eventually, source
+from tests.rig.api import Api, eventually, source
 from tests.rig.scripted import CRASH
 from tests.stack.test_vllm import chat, vectors
 
@@ -41,30 +41,10 @@ def test_a_frozen_gateway_delays_erased_and_never_serves_the_target(server):
     streams = [chat(server.openai(), "zorblat", max_tokens=100_000, stream=True) for _ in range(6)]
     frozen.suspend()
     try:
-        # The proxy may hand a request to the frozen replica, so each is tried until the other one answers.
-        def through_the_other(method, path, **options):
-            try:
-                headers = {"Authorization": f"Bearer {server.key}"}
-                return httpx.request(
-                    method, f"{server.url}/rescind/v1/{path}", headers=headers, timeout=10, **options
-                ).json()
-            except httpx.TimeoutException:
-                return None
-
-        revocation = {
-            **source("ends"),
-            "kind": "Revocation",
-            "spec": {"target": {"source": "northwind"}, "immediate": True},
-        }
-        eventually(lambda: through_the_other("POST", "resources", json={"items": [revocation]}))
-
-        def draining():
-            found = through_the_other("GET", "resources/revocation/ends")
-            return found and condition(found, "Erased").get("reason") == "Draining" and found
-
-        waiting = eventually(draining)
-        assert holds(waiting, "Blocked")
-        assert "gateway" in condition(waiting, "Erased")["message"]
+        fresh = Api(server.url, server.key)  # a frozen gateway takes no new connection
+        fresh.revoke("ends", source="northwind", until="Blocked")
+        eventually(lambda: fresh.reason("revocation", "ends", "Erased") == "Draining")
+        eventually(lambda: condition(fresh.get("revocation", "ends"), "Erased")["message"].endswith("from: gateway."))
         other.kill()  # so that a third starts meanwhile
     finally:
         frozen.resume()
@@ -73,7 +53,7 @@ def test_a_frozen_gateway_delays_erased_and_never_serves_the_target(server):
             list(stream)
     eventually(lambda: len(server.replicas("gateway")) == 2 and other not in server.replicas("gateway"))
     server.wait("revocation", "ends")
-    assert not any(server.finds("zorblat") for _ in range(20))
+    assert not any(Api(server.url, server.key).finds("zorblat") for _ in range(20))
 
 
 async def test_killing_the_index_in_mid_write_loses_nothing_acknowledged_and_keeps_nothing_else(server):

@@ -10,7 +10,7 @@ import socket
 import sys
 import tempfile
 from contextlib import AsyncExitStack, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -27,6 +27,7 @@ from rescind.resources import Datastore, Model, Resource, conditions, parse
 from rescind.settings import NO_TELEMETRY, LocalServer, Settings
 from rescind_cli.output import progress, say
 from rescind_operator.driver import LocalDriver
+from rescind_serving import listening
 from rescind_serving.local import LocalServe
 
 LOOK_SECONDS = 0.25
@@ -47,14 +48,13 @@ class Options:
 
 def run(settings: Settings, options: Options) -> NoReturn:
     declared = [parse(document) for document in options.manifests]
-    options = replace(options, port=_free_port(options.host, options.port))
     os.umask(0o077)
     os.environ.update(NO_TELEMETRY)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     processes.adopt_orphans()
     with files.own(settings.home), tempfile.TemporaryDirectory(prefix="rescind-", dir="/tmp") as sockets:
         # A socket's path must be short, so Ray reaches its folder under the home through a link in here.
-        os.environ.update(RESCIND_HOME=str(settings.home), RESCIND_SOCKETS=sockets, VLLM_RPC_BASE_PATH=sockets)
+        os.environ.update(RESCIND_HOME=str(settings.home), RESCIND_SOCKETS=sockets, TMPDIR=sockets)
         status = uvloop.new_event_loop().run_until_complete(
             _until_stopped(Settings.from_environment(), options, declared)
         )
@@ -82,6 +82,8 @@ async def _until_stopped(settings: Settings, options: Options, declared: list[Re
 
 async def _serve(settings: Settings, options: Options, declared: list[Resource]) -> NoReturn:
     async with AsyncExitStack() as parts:
+        listener = parts.enter_context(_listen(options.host, options.port))
+        parts.callback(asyncio.create_task(listening.share(listener, settings.socket("listener"))).cancel)
         if not settings.ledger_url and not settings.ledger_file.exists() and settings.index_folder.exists():
             raise Invalid(
                 f"{settings.home} has an index but no ledger.db. Put the ledger back, or use an empty folder."
@@ -98,11 +100,14 @@ async def _serve(settings: Settings, options: Options, declared: list[Resource])
         if not settings.qdrant_url:
             parts.callback(asyncio.create_task(_keep_index_running(settings)).cancel)
 
-        url = f"http://{'127.0.0.1' if options.host == '0.0.0.0' else options.host}:{options.port}"
-        serving = LocalServe(options.gateways)
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(options.host, options.host)
+        url = str(httpx.URL(scheme="http", host=host, port=listener.getsockname()[1]))
+        serving = LocalServe(options.gateways, settings.socket("listener"))
+        server = LocalServer(url, key, str(settings.sockets))
+        files.write_durably(settings.server_file, json.dumps(asdict(server)).encode())
         with progress() as report:
             report("Starting Ray Serve")
-            await serving.start(_ray_folder(settings), options.host, options.port)
+            await serving.start(_ray_folder(settings))
             parts.push_async_callback((await LocalDriver(platform, serving).start()).aclose)
             report("Starting the gateway")
             for application in (GATEWAY, WORKER):
@@ -110,8 +115,6 @@ async def _serve(settings: Settings, options: Options, declared: list[Resource])
                     if observed.phase == "failed":
                         raise Unavailable(f"The {application} could not start: {observed.message}")
                     await asyncio.sleep(LOOK_SECONDS)
-            server = LocalServer(url, key, str(settings.sockets))
-            files.write_durably(settings.server_file, json.dumps(asdict(server)).encode())
             while starting := await _not_ready(platform, starting=True):
                 report(starting[0])
                 await asyncio.sleep(LOOK_SECONDS)
@@ -152,7 +155,7 @@ async def _keep_index_running(settings: Settings) -> NoReturn:
         str(settings.socket("index")),
     ]
     while True:
-        process = await asyncio.create_subprocess_exec(*command, start_new_session=True)
+        process = await asyncio.create_subprocess_exec(*command, preexec_fn=os.setpgrp)
         logger.warning("The index process ended with status %s, and is being started again.", await process.wait())
         await asyncio.sleep(LOOK_SECONDS)
 
@@ -166,11 +169,9 @@ def _ray_folder(settings: Settings) -> Path:
     return link
 
 
-def _free_port(host: str, port: int) -> int:
+def _listen(host: str, port: int) -> socket.socket:
     try:
-        with socket.create_server((host, port)) as trial:
-            return int(trial.getsockname()[1])
+        return listening.listen(host, port)
     except OSError as error:
-        raise Invalid(
-            f"Cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}). Choose another --port."
-        ) from None
+        cause = (error.strerror or "").partition(" (")[0]
+        raise Invalid(f"Cannot listen on {host}:{port} ({cause}). Choose another --port or --host.") from None

@@ -20,6 +20,11 @@ class Replicated(Value):
     replicas: int = 1
 
 
+class GatewayArguments(Replicated):
+    listener: str | None = None
+    """Where to get a listening socket. Without one, requests come through Serve's proxy."""
+
+
 class EngineArguments(Replicated):
     model: str
     base: str
@@ -40,6 +45,7 @@ class Application(BaseModel):
 class Capacity:
     gateways: int = 1
     gpus_per_engine: int = 0
+    listener: str | None = None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from rescind.applications import (
     Application,
     Capacity,
     EngineArguments,
+    GatewayArguments,
     Observed,
     Replicated,
     engine_application,
@@ -38,7 +39,9 @@ def applications(models: Iterable[Model], capacity: Capacity) -> list[Applicatio
         return _application(engine_application(model.name), "engine", arguments)
 
     return [
-        _application(GATEWAY, "gateway", Replicated(replicas=capacity.gateways), route="/"),
+        _application(
+            GATEWAY, "gateway", GatewayArguments(replicas=capacity.gateways, listener=capacity.listener), route="/"
+        ),
         _application(WORKER, "worker", Replicated()),
         *(engine(model) for model in sorted(models, key=lambda model: model.name)),
     ]

@@ -3,6 +3,7 @@
 Errors cross between them as values. Ray would log an exception, and with it perhaps the prompt.
 """
 
+import asyncio
 import logging
 import os
 import pkgutil
@@ -16,8 +17,9 @@ from ray import serve
 from ray.exceptions import RayError
 from ray.serve._private import replica
 from ray.serve.exceptions import RayServeException
+from starlette.types import ASGIApp
 
-from rescind.applications import GATEWAY, WORKER, EngineArguments, Replicated, engine_application
+from rescind.applications import GATEWAY, WORKER, EngineArguments, GatewayArguments, Replicated, engine_application
 from rescind.embedding import Embedders
 from rescind.errors import RescindError, Unavailable, describe, presentable
 from rescind.generation import Piece, Prompt
@@ -26,6 +28,7 @@ from rescind.platform import Platform
 from rescind.retrieval import Retriever
 from rescind.settings import Settings
 from rescind.worker import Worker
+from rescind_serving import listening
 from rescind_serving.engine.fenced import FencedEngine
 from rescind_serving.gateway import Gateway, Services
 
@@ -38,7 +41,8 @@ logger = logging.getLogger(__name__)
 
 
 def gateway(args: dict[str, Any]) -> Any:
-    return deployment(serve.ingress()(GatewayReplica), GATEWAY, Replicated.model_validate(args)).bind()
+    arguments = GatewayArguments.model_validate(args)
+    return deployment(serve.ingress()(GatewayReplica), GATEWAY, arguments).bind(arguments)
 
 
 def worker(args: dict[str, Any]) -> Any:
@@ -51,7 +55,16 @@ def engine(args: dict[str, Any]) -> Any:
 
 
 class GatewayReplica:
-    async def __serve_build_asgi_app__(self) -> Gateway:
+    def __init__(self, arguments: GatewayArguments) -> None:
+        self._listener = arguments.listener
+
+    async def __serve_build_asgi_app__(self) -> ASGIApp:
+        app = await self.application()
+        if self._listener:
+            self._serving = asyncio.create_task(listening.server(app).serve([listening.borrow(self._listener)]))
+        return app
+
+    async def application(self) -> ASGIApp:
         platform = await _connect()
         fence = await platform.join(GATEWAY)
         return Gateway(Services(platform, fence, Retriever(platform, fence, Embedders()), RemoteEngine, _ingest))

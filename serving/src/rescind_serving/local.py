@@ -8,6 +8,7 @@ import re
 import secrets
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,31 +26,29 @@ ENVIRONMENT = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    # Requests go from replica to replica over gRPC, and so never enter the object store, which can spill to disk.
+    "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
+    "RAY_SERVE_REPLICA_GRPC_MAX_MESSAGE_LENGTH": str(UPLOAD_BYTES * 4),
     "VLLM_HOST_IP": "127.0.0.1",
     "GLOO_SOCKET_IFNAME": "lo",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "TOKENIZERS_PARALLELISM": "false",
 }
-# Requests travel inline, so that none enters the object store, which can spill to disk.
-SYSTEM = {
-    "automatic_object_spilling_enabled": False,
-    "max_direct_call_object_size": UPLOAD_BYTES * 4,
-    "task_rpc_inlined_bytes_limit": UPLOAD_BYTES * 4,
-}
+SYSTEM = {"automatic_object_spilling_enabled": False}
 OBJECT_STORE_BYTES = 80 * MIB
 LOG_HINT = "The engine's log is under ray/session_latest/logs in RESCIND_HOME."
 
 
 class LocalServe:
-    def __init__(self, gateways: int) -> None:
-        self.capacity = Capacity(gateways)
+    def __init__(self, gateways: int, listener: Path) -> None:
+        self.capacity = Capacity(gateways, listener=str(listener))
         self._deployed: dict[str, Application] = {}
         # Ray's processes end with the thread that started them, so this one stays.
         self._thread = ThreadPoolExecutor(1, "ray")
 
-    async def start(self, folder: Path, host: str, port: int) -> None:
+    async def start(self, folder: Path) -> None:
         os.environ.update(ENVIRONMENT, RAY_AUTH_TOKEN=secrets.token_hex(32))
-        await self._call(lambda: self._start(folder, host, port))
+        await self._call(lambda: self._start(folder))
 
     async def apply(self, applications: Sequence[Application]) -> None:
         await self._call(lambda: self._apply({application.name: application for application in applications}))
@@ -63,7 +62,7 @@ class LocalServe:
     async def _call(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
-    def _start(self, folder: Path, host: str, port: int) -> None:
+    def _start(self, folder: Path) -> None:
         import ray
         from ray import serve
 
@@ -80,10 +79,8 @@ class LocalServe:
             _temp_dir=str(folder),
             _system_config=SYSTEM,
         )
-        serve.start(http_options={"host": host, "port": port}, logging_config=LOGGING)
-        self.capacity = Capacity(
-            self.capacity.gateways, gpus_per_engine=min(int(ray.cluster_resources().get("GPU", 0)), 1)
-        )
+        serve.start(proxy_location="Disabled", logging_config=LOGGING)
+        self.capacity = replace(self.capacity, gpus_per_engine=min(int(ray.cluster_resources().get("GPU", 0)), 1))
 
     def _apply(self, wanted: dict[str, Application]) -> None:
         from ray import serve

@@ -27,7 +27,7 @@ async def complete(exchange: Exchange) -> None:
         prompt, hits = await _prompt(services, hold, request, served, tenant)
         answer = Answer(served.name, hits, time.perf_counter() - began)
         await hold.cleared()
-        async with aclosing(services.engine(served.name).generate(prompt)) as pieces:
+        async with exchange.while_connected(), aclosing(services.engine(served.name).generate(prompt)) as pieces:
             while piece := await hold.during(anext(pieces, None)):
                 answer.add(piece)
                 if request.stream:

@@ -1,10 +1,13 @@
 """One request and its response: who asks, what they sent, and the only functions that write to the client."""
 
+import asyncio
 import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
 from rescind import limits
@@ -25,7 +28,7 @@ Headers = dict[str, str]
 class Exchange:
     def __init__(self, services: Services, scope: Scope, receive: Receive, send: Send) -> None:
         self.services, self.request = services, Request(scope, receive)
-        self._send, self._is_streaming = send, False
+        self._send, self._has_started, self._has_ended = send, False, False
 
     async def key(self) -> api_keys.ApiKey:
         await self.services.fence.current()
@@ -52,6 +55,28 @@ class Exchange:
             raise Invalid(f"An administrator's key acts for a Tenant: pass --tenant, or the header {TENANT_HEADER}.")
         self._check_served(self.services.fence.view.require(Tenant, named).name)
         return named
+
+    @asynccontextmanager
+    async def while_connected(self) -> AsyncIterator[None]:
+        """Ends the work inside when the client goes away. The body must have been read."""
+
+        async def watch() -> None:
+            while (await self.request.receive())["type"] != "http.disconnect":
+                pass
+            if not self._has_ended:
+                scope.reschedule(0)
+
+        try:
+            async with asyncio.timeout(None) as scope:
+                watching = asyncio.create_task(watch())
+                try:
+                    yield
+                finally:
+                    watching.cancel()
+        except TimeoutError:
+            if scope.expired():
+                raise ClientDisconnect from None
+            raise
 
     def path(self, name: str) -> str:
         return str(self.request.path_params[name])
@@ -86,21 +111,20 @@ class Exchange:
         await self._start(
             status, {"content-type": "application/json", "content-length": str(len(body)), **(headers or {})}
         )
-        await self._write(body, is_last=True)
+        await self._write(body, True, hold)
 
     async def events(self, values: list[Any], hold: Hold, is_last: bool, headers: Headers) -> None:
         body = b"".join(map(_event, values)) + (b"data: [DONE]\n\n" if is_last else b"")
         await hold.cleared()
-        if not self._is_streaming:
-            self._is_streaming = True
+        if not self._has_started:
             await self._start(200, {"content-type": "text/event-stream", "x-accel-buffering": "no", **headers})
-        await self._write(body, is_last)
+        await self._write(body, is_last, hold)
 
     async def fail(self, error: RescindError) -> None:
         """In OpenAI's shape, which its clients raise from, in the middle of a stream too."""
         kind = "server_error" if error.status >= 500 else "invalid_request_error"
         value = {"error": {"message": str(error), "type": kind, "param": None, "code": error.code}}
-        if self._is_streaming:
+        if self._has_started:
             await self._write(_event(value), is_last=True)
         else:
             await self.reply(value, status=error.status, headers={"retry-after": "1"} if error.status == 503 else None)
@@ -112,10 +136,14 @@ class Exchange:
 
     async def _start(self, status: int, headers: Headers) -> None:
         encoded = [(name.encode(), value.encode()) for name, value in {**headers, "cache-control": "no-store"}.items()]
+        self._has_started = True
         await self._send({"type": "http.response.start", "status": status, "headers": encoded})
 
-    async def _write(self, body: bytes, is_last: bool) -> None:
-        await self._send({"type": "http.response.body", "body": body, "more_body": not is_last})
+    async def _write(self, body: bytes, is_last: bool, hold: Hold | None = None) -> None:
+        """A client that has stopped reading must not keep a cut hold, and with it an erasure, waiting."""
+        self._has_ended = is_last
+        sending = self._send({"type": "http.response.body", "body": body, "more_body": not is_last})
+        await (hold.during(sending) if hold else sending)
 
 
 def _event(value: Any) -> bytes:
