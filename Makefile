@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install demo test lint format
+.PHONY: install postgres demo test lint format
 
 install: | $(UV)
 	$(UV) sync --locked --extra local
@@ -14,7 +14,15 @@ install: | $(UV)
 demo: install
 	$(BIN)/rescind demo
 
-test: install
+# The tests start their own PostgreSQL server, from Debian's packages or from conda-forge.
+postgres:
+	@ls /usr/lib/postgresql/*/bin/initdb .tools/postgres/bin/initdb 2>/dev/null | grep -q . || command -v initdb >/dev/null || \
+	if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+		apt-get update -q && RUNLEVEL=1 DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends postgresql; \
+	elif command -v micromamba >/dev/null; then micromamba create -qy -p $(CURDIR)/.tools/postgres -c conda-forge postgresql; \
+	else echo "The tests need PostgreSQL. Install it, or micromamba, and run this again." >&2; exit 1; fi
+
+test: install postgres
 	$(BIN)/pytest
 
 lint: install

@@ -12,7 +12,6 @@ from benchmarks.chaos import checker
 from benchmarks.chaos.wire import Wire
 from benchmarks.chaos.workload import Workload
 from benchmarks.report import progress
-from rescind import processes
 from rescind_cli.waiting import holds
 from tests.rig import postgres, stack
 from tests.rig.api import eventually, resource, source

@@ -86,7 +86,7 @@ class Workload:
             self.is_ending = True
 
     def _ingest(self):
-        """Of each batch, the first is never revoked. The others become targets before their ingestion has begun, or after."""
+        """Most of each batch becomes a target: some before their ingestion has begun, and some after it."""
         if len(self._targets) > 20:
             return time.sleep(0.05)
         numbers = [next(self._numbers) for _ in range(BATCH)]

@@ -25,8 +25,8 @@ RESOURCES = [
 ]
 QUERIES = synthetic.texts(np.random.default_rng(9), 1000, words=8)
 NOTES = [
-    "Rescind: Qdrant Edge and PostgreSQL, both with fsync, and a scripted engine. It fences every replica, rebuilds the "
-    "collection, destroys keys, scans the disk for vectors and keys, and signs.",
+    "Rescind: Qdrant Edge and PostgreSQL, both with fsync, and a scripted engine. It fences every replica, rebuilds "
+    "the collection, destroys keys, scans the disk for vectors and keys, and signs.",
     "tombstone-erase: qdrant-client's local mode and SQLite, called in its own process. It suppresses, rewrites its "
     "stores, scans their files, and signs.",
 ]
@@ -46,8 +46,8 @@ def installation(folder, database, chunks):
 
 def revoke(server, name, until, **spec):
     began = time.perf_counter()
-    server.apply(resource("Revocation", name, **spec))
-    while not holds(server.admin.get("resources", "revocation", name, until=until, seconds=600), until):
+    request = {"params": {"until": until, "seconds": 600}, "json": {"items": [resource("Revocation", name, **spec)]}}
+    while not holds(server.admin.request("POST", "/rescind/v1/resources", **request).json()["items"][0], until):
         progress(f"still waiting for {name}")
     return time.perf_counter() - began
 

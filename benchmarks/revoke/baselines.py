@@ -42,7 +42,7 @@ def _acknowledge(url):
 
 
 def qdrant_delete(home, scratch):
-    """Seconds for Qdrant Edge to delete one of three Sources by filter, on a copy of the same shard, without a flush."""
+    """Seconds for Qdrant Edge to delete one of three Sources by filter, on a copy of the shard, without a flush."""
     (shard_folder,) = (home / "index" / "collections").iterdir()
     subprocess.run(["cp", "-r", shard_folder, scratch], check=True)
     shard = qdrant_edge.EdgeShard.load(str(scratch))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rescind import binding, rebuild, sealing
+from rescind import anonymity, rebuild, sealing
 from rescind.index import Point, point_ids
 from rescind.index.terms import TermCoder
 from rescind.ingestion.storing import store
@@ -66,12 +66,12 @@ async def _write(platform, fence, source, numbers, chunks_each, random):
         subject = f"{source.name}/{number * chunks_each // SUBJECT_CHUNKS}"
         digest = sealing.digest(key, "text", f"{source.name}/{number}")
         details = Details(filename=f"{number}.txt", subjects=[subject], license=source.spec.license, tier="high-risk")
-        return writing.Draft(digest, digest, digest, (binding.subject_digest(key, subject),), details)
+        return writing.Draft(digest, digest, digest, (anonymity.subject_digest(key, subject),), details)
 
     begun = await ledger.run(writing.begin, source, fence.holder.id, [draft(number) for number in numbers])
     counts = {pending.version: chunks_each for pending in begun}
     collection = fence.view.collections[source.spec.datastore]
-    ids, coder = point_ids(list(counts.items())).tolist(), TermCoder.of(key, collection.id)
+    ids, coder = point_ids(list(counts.items())).tolist(), TermCoder.of(key, collection.prefix)
     points = [
         Point(
             id,

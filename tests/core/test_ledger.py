@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from sqlalchemy import insert, text
 
 from rescind.errors import Invalid, Unavailable
+from rescind.fence import reap
 from rescind.ledger import Topic, Transaction, api_keys, catalog, jobs, leases, remote, schema
 from rescind.ledger.database import Database
 from rescind.processes import Processes
@@ -128,3 +129,12 @@ async def test_sql_and_the_fence_agree_on_what_a_selector_covers(ledger, selecto
         one.document for one in documents if set(one.terms()) & set(selector.terms()) and not selector.spares(one)
     }
     assert await ledger.run(matched) == covered
+
+
+async def test_a_lease_from_another_boot_ends_only_when_that_boot_is_known_to_be_over(ledger):
+    for name, processes in {"here": Processes.of(), "elsewhere": Processes("another boot", ((1, 1),))}.items():
+        await ledger.run(leases.join, leases.Holder(name, "engine", processes), 0, True)
+    await reap(ledger)
+    assert len(await ledger.run(leases.listed)) == 2
+    await reap(ledger, lambda _: True)
+    assert [lease.holder.id for lease in await ledger.run(leases.listed)] == ["here"]

@@ -16,9 +16,13 @@ from rescind.receipts import checkpoints, dsse, keys, merkle, prose, verifying
 
 def tree(entries):
     known = {}
+
+    def nodes(places):
+        return {place: known[place] for place in places}
+
     for size, entry in enumerate(entries):
-        known |= merkle.appended(lambda _: known, size, entry)
-    return lambda places: {place: known[place] for place in places}
+        known |= merkle.appended(nodes, size, entry)
+    return nodes
 
 
 def plain_root(entries):

@@ -7,7 +7,7 @@ import pytest
 from rescind.errors import RescindError
 from rescind.values import now
 from rescind_cli.waiting import holds
-from tests.rig.api import eventually, resource
+from tests.rig.api import eventually, resource, source
 
 
 def policy(name="default", **spec):
@@ -120,3 +120,17 @@ def test_erasures_wait_to_share_a_rebuild_until_they_cover_a_fifth(site):
     for number in range(2):
         site.wait("revocation", f"r{number}")
     assert (len(site.points()), site.collection()[-2:]) == (7, "-2")
+
+
+def test_a_hold_on_a_tier_does_not_end_when_a_licence_is_edited(site):
+    site.add("open", "a.txt", "The zorblat is purple.")
+    site.apply(policy("legal", holds=[{"name": "case", "target": {"tier": "public-domain"}}]))
+    site.apply(source("open", "MIT"))
+    site.revoke("ends", source="open", until=None)
+    erasure_waits(site, "ends", "Held")
+
+
+def test_an_expiry_long_past_still_gets_its_grace(site):
+    site.apply(source("open", "CC0-1.0", expires="2017-01-01"))
+    (revocation,) = eventually(lambda: site.admin.get("resources", "revocations")["items"])
+    erasure_waits(site, revocation["metadata"]["name"], "Grace")

@@ -6,16 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import openai
+import psycopg
 import pytest
 
-from rescind import admission
+from rescind import admission, rebuild
 from rescind.errors import RescindError, Unavailable
 from rescind.fence import Fence
-from rescind.ledger import collections, leases, writing
+from rescind.ledger import collections, leases, rings, writing
 from rescind.resources import parse
 from rescind.revocation import artifacts
 from rescind.worker import Worker
-from rescind_cli.waiting import holds
+from rescind_cli.waiting import condition, holds
 from rescind_operator.driver import LocalDriver
 from rescind_operator.reconcilers import revocation as reconciler
 from tests.rig import disk
@@ -114,10 +115,10 @@ def test_nothing_comes_back_from_an_ingestion_that_was_under_way(site, stage):
     assert (site.finds("zorblat"), site.points()) == (False, [])
 
 
-@pytest.mark.parametrize("step", ["reserve", "hold_commits", "switch"])
+@pytest.mark.parametrize("step", [collections.reserve, collections.hold_commits, rebuild.switch_unless_held])
 def test_documents_ingested_during_a_rebuild_are_kept(site, step):
     site.add("northwind", "a.txt", "The zorblat is purple.")
-    pause = Pause.at(site, getattr(collections, step))
+    pause = Pause.at(site, step)
     site.revoke("ends", source="northwind", until=None)
     assert pause.reached.wait(60)
     committing = Pause.at(site, writing.commit, after=True)
@@ -185,10 +186,10 @@ def test_a_gateway_cut_off_from_the_ledger_holds_its_output_and_recovers(furnish
     assert (site.finds("zorblat"), site.finds("quennel")) == (False, True)
 
 
-@pytest.mark.parametrize("condition", list(reconciler.STEPS))
-def test_one_receipt_when_the_operator_dies_after_a_step_and_two_take_over(site, monkeypatch, condition):
+@pytest.mark.parametrize("reached", list(reconciler.STEPS))
+def test_one_receipt_when_the_operator_dies_after_a_step_and_two_take_over(site, monkeypatch, reached):
     site.add("northwind", "a.txt", "The zorblat is purple.")
-    step, done = reconciler.STEPS[condition], threading.Event()
+    step, done = reconciler.STEPS[reached], threading.Event()
 
     async def then_hang(*args):
         verdict = await step(*args)
@@ -197,11 +198,11 @@ def test_one_receipt_when_the_operator_dies_after_a_step_and_two_take_over(site,
             await asyncio.Event().wait()
         return verdict
 
-    monkeypatch.setitem(reconciler.STEPS, condition, then_hang)
+    monkeypatch.setitem(reconciler.STEPS, reached, then_hang)
     site.revoke("ends", source="northwind", until=None)
     assert done.wait(60)
     site.call(site.driver.aclose())
-    assert not holds(site.get("revocation", "ends"), condition)
+    assert not holds(site.get("revocation", "ends"), reached)
     starting = [site.begin(LocalDriver(site.platform, site.engines).start()) for _ in range(2)]
     site.driver, second = (driver.result() for driver in starting)
     site.wait("revocation", "ends")
@@ -226,3 +227,40 @@ def test_an_erasure_that_is_taken_up_again_still_knows_what_to_look_for(site, mo
     site.wait("revocation", "ends")
     _, chunks, keys = site.receipt("ends").artifacts
     assert (chunks.count, keys.count, [probe.sought for probe in chunks.probes]) == (1, 1, [1, 1])
+
+
+def test_a_hold_that_arrives_during_the_rebuild_still_saves_the_content(site):
+    site.add("northwind", "a.txt", "The zorblat is purple.")
+    pause = Pause.at(site, rebuild.switch_unless_held)
+    site.revoke("ends", source="northwind", until=None)
+    assert pause.reached.wait(60)
+    site.apply(resource("RevocationPolicy", "legal", holds=[{"name": "case", "target": {"source": "northwind"}}]))
+    pause.released.set()
+    eventually(lambda: "legal/case" in condition(site.get("revocation", "ends"), "Erased")["message"])
+    assert len(site.points()) == 1
+
+
+def test_the_key_of_an_abandoned_write_is_destroyed_like_any_other(site):
+    async def failing(*_):
+        del site.platform.index.write
+        raise Unavailable("The index cannot be reached.")
+
+    site.platform.index.write = failing
+    with pytest.raises(RescindError):
+        site.ingest("open", {"a.txt": "The zorblat is purple."}, ["jane"])
+    eventually(lambda: site.collection().endswith("-2"))
+    assert site.run(rings.newest_first, "source:open")
+    site.revoke("forget", subject="jane")
+    assert not site.run(rings.newest_first, "source:open")
+
+
+@pytest.mark.parametrize("database", ["postgres"])
+def test_an_erasure_that_waits_for_a_database_dump_stops_no_search(site):
+    site.add("northwind", "a.txt", "The zorblat is purple.")
+    site.add("open", "b.txt", "The quennel is green.")
+    with psycopg.connect(site.settings.ledger_url) as dump:
+        dump.execute("LOCK TABLE rings IN ACCESS SHARE MODE")
+        site.revoke("ends", source="northwind", until=None)
+        eventually(lambda: site.reason("revocation", "ends", "Erased") == "Retrying")
+        assert site.finds("quennel")
+    site.wait("revocation", "ends")

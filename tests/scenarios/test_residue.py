@@ -39,6 +39,7 @@ def test_nothing_of_a_document_is_on_disk_after_its_erasure(site, request):
 
     def on_disk(needles):
         if site.settings.ledger_url:
+            server.execute("ANALYZE", site.settings.ledger_url.rpartition("/")[2])
             server.execute("CHECKPOINT")
         return {needle for folder in folders for needle in disk.holding(folder, needles)}
 

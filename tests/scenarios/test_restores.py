@@ -11,7 +11,7 @@ from rescind.errors import RescindError
 from rescind.receipts import keys, verifying
 from rescind.values import now
 from tests.rig import disk
-from tests.rig.api import eventually, resource
+from tests.rig.api import eventually, resource, source
 
 
 @pytest.fixture
@@ -157,3 +157,42 @@ def test_a_missing_master_key_is_never_replaced(stocked):
     with pytest.raises(RescindError, match=r"master key .* is missing"):
         stocked.start()
     assert not stocked.settings.master_key_file.exists()
+
+
+def test_a_collection_that_an_old_ledger_does_not_know_is_erased_too(stocked, old_ledger):
+    site = stocked
+    site.apply(resource("Datastore", "newer"), source("later", datastore="newer"))
+    site.add("later", "a.txt", "The marlock is red.")
+    vector = site.points("newer")[0].dense.tobytes()
+    site.revoke("ends", source="later", immediate=False, until="Blocked")
+    old_ledger()
+    site.start().revoke("ends", source="later")
+    assert not disk.holding(site.settings.home, [vector])
+
+
+def test_the_feed_goes_on_from_a_cursor_that_is_newer_than_the_ledger(stocked, old_ledger):
+    site = stocked
+    for number in range(30):
+        site.apply(resource("Tenant", f"t{number}"))
+    site.revoke("ends", source="northwind")
+    cursor = site.admin.get("erased")["next"]
+    old_ledger()
+    (document,) = (one["document"] for one in site.start().admin.get("documents")["documents"])
+    site.revoke("more", source="open")
+    assert document in site.admin.get("erased", after=cursor)["documents"]
+
+
+def test_an_override_never_takes_the_ledger_back_to_an_older_journal(stocked):
+    site, journal = stocked, stocked.settings.home / "blobs" / "journal"
+    site.add("open", "c.txt", "About her.", ["jane"])
+    site.revoke("forget", subject="jane")
+    site.revoke("oops", source="northwind", immediate=False, until="Blocked")
+    older = set(journal.iterdir())
+    site.admin.post("revocations", "oops", "withdrawal")
+    site.apply(source("consent", supersedes=["forget"]))
+    site.add("consent", "d.txt", "The marlock is red.", ["jane"])
+    site.stop()
+    for entry in set(journal.iterdir()) - older:
+        entry.unlink()
+    site.start(without_journal=True)
+    assert (site.finds("zorblat"), site.finds("marlock")) == (True, True)

@@ -230,3 +230,23 @@ def test_the_feed_tells_each_tenant_which_copies_to_purge(site):
     assert page["documents"] == [shared]
     assert globex.get("erased", after=page["next"])["documents"] == []
     assert set(site.admin.get("erased")["documents"]) == {private, shared}
+
+
+def test_a_refusal_says_so_when_an_untagged_copy_is_still_served(site):
+    document = site.add("open", "a.txt", "The zorblat is purple.")
+    site.revoke("forget", subject="jane", until="Stalled")
+    assert (
+        f"Revoke that too: {document}" in site.ingest("open", {"a.txt": "The zorblat is purple."}, ["jane"])[0]["error"]
+    )
+
+
+def test_the_receipt_names_what_new_rights_keep_and_no_subject(site):
+    site.add("open", "a.txt", "The zorblat is purple.", ["amy@x.org"])
+    request = {"subject": "amy@x.org\u200b", "spec": {"reason": "AMY@x.org asked"}}
+    site.revoke("forget", immediate=False, until="Blocked", **request)
+    site.apply(source("consent", supersedes=["forget"]))
+    site.add("consent", "b.txt", "The quennel is green.", ["amy@x.org"])
+    site.revoke("forget", **request)
+    receipt = site.receipt("forget")
+    assert (site.finds("quennel"), receipt.reason) == (True, "[subject] asked")
+    assert any("supersede this Revocation (1 Source)" in sentence for sentence in receipt.remains)

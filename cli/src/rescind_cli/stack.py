@@ -17,9 +17,10 @@ from typing import Any, NoReturn
 import httpx
 import uvloop
 
-from rescind import admission, files, processes
+from rescind import admission, anonymity, files, processes
 from rescind.applications import GATEWAY, WORKER
 from rescind.errors import Invalid, RescindError, Unavailable, describe
+from rescind.fence import reap
 from rescind.ledger import api_keys, remote, resources
 from rescind.ledger.database import Database
 from rescind.platform import Platform
@@ -31,6 +32,7 @@ from rescind_serving import listening
 from rescind_serving.local import LocalServe
 
 LOOK_SECONDS = 0.25
+LINGER_SECONDS = 15
 KEPT_RAY_SESSIONS = 2
 
 logger = logging.getLogger(__name__)
@@ -82,7 +84,7 @@ async def _until_stopped(settings: Settings, options: Options, declared: list[Re
 
 async def _serve(settings: Settings, options: Options, declared: list[Resource]) -> NoReturn:
     async with AsyncExitStack() as parts:
-        listener = parts.enter_context(_listen(options.host, options.port))
+        listener = parts.enter_context(await _listen(options.host, options.port, settings.server_file.exists()))
         parts.callback(asyncio.create_task(listening.share(listener, settings.socket("listener"))).cancel)
         if not settings.ledger_url and not settings.ledger_file.exists() and settings.index_folder.exists():
             raise Invalid(
@@ -94,8 +96,9 @@ async def _serve(settings: Settings, options: Options, declared: list[Resource])
         parts.callback((await remote.serve(ledger, settings.socket("ledger"))).close)
         platform = await Platform.connect(settings, ledger)
         await (platform.journal.start_again() if options.without_journal else platform.journal.compare())
+        await _end_last_run(platform)
         await ledger.run(admission.install_shipped)
-        await ledger.run(admission.apply, [admission.anonymous(resource, platform.digest_key) for resource in declared])
+        await ledger.run(admission.apply, [anonymity.anonymous(resource, platform.digest_key) for resource in declared])
         key = await ledger.run(api_keys.create, None, "local")
         if not settings.qdrant_url:
             parts.callback(asyncio.create_task(_keep_index_running(settings)).cancel)
@@ -135,6 +138,14 @@ async def _serve(settings: Settings, options: Options, declared: list[Resource])
         raise Unavailable(f"Ray has stopped. Its logs are in {settings.home / 'ray'}.")
 
 
+async def _end_last_run(platform: Platform) -> None:
+    """We hold the home's lock, so if its last run was in another boot or container, that run's processes are gone."""
+    settings, record = platform.settings, platform.settings.home / "last-run"
+    last = record.read_text() if record.exists() else None
+    await reap(platform.ledger, lambda space: space == last or not settings.ledger_url)
+    files.write_durably(record, processes.pid_space().encode())
+
+
 async def _not_ready(platform: Platform, starting: bool) -> list[str]:
     lines = []
     for kind in (Datastore, Model):
@@ -169,9 +180,12 @@ def _ray_folder(settings: Settings) -> Path:
     return link
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        return listening.listen(host, port)
-    except OSError as error:
-        cause = (error.strerror or "").partition(" (")[0]
-        raise Invalid(f"Cannot listen on {host}:{port} ({cause}). Choose another --port or --host.") from None
+async def _listen(host: str, port: int, was_killed: bool) -> socket.socket:
+    """The gateways of a run that was killed keep the port until they have noticed."""
+    for _ in range(int(LINGER_SECONDS / LOOK_SECONDS) if was_killed else 1):
+        try:
+            return listening.listen(host, port)
+        except OSError as error:
+            cause = (error.strerror or "").partition(" (")[0]
+        await asyncio.sleep(LOOK_SECONDS)
+    raise Invalid(f"Cannot listen on {host}:{port} ({cause}). Choose another --port or --host.")

@@ -6,7 +6,7 @@ from typing import Literal
 from rescind import binding
 from rescind.errors import Invalid, NotFound
 from rescind.ledger import Transaction, collections, holds, resources
-from rescind.resources import KINDS, Datastore, Resource, Revocation, RevocationPolicy, Source, shipped
+from rescind.resources import KINDS, Datastore, LicenseTier, Resource, Revocation, RevocationPolicy, Source, shipped
 from rescind.revocation import requests
 from rescind.values import Value
 
@@ -17,18 +17,6 @@ class Applied(Value):
     result: Literal["created", "configured", "unchanged"]
 
 
-def anonymous(resource: Resource, key: bytes) -> Resource:
-    """The resource as it may be stored: subject ids become keyed digests."""
-    if isinstance(resource, Revocation):
-        return requests.anonymous(resource, key)
-    if isinstance(resource, RevocationPolicy):
-        resource = resource.model_copy(deep=True)
-        for hold in resource.spec.holds:
-            hold.reason = hold.reason and requests.redacted(hold.reason, hold.target)
-            hold.target = binding.anonymous(hold.target, key)
-    return resource
-
-
 def apply(tx: Transaction, declared: Sequence[Resource]) -> tuple[list[Applied], int]:
     """Takes anonymous resources. Also returns the epoch from which they are in force."""
     tx.lock()
@@ -37,6 +25,8 @@ def apply(tx: Transaction, declared: Sequence[Resource]) -> tuple[list[Applied],
         if str(resource) in seen:
             raise Invalid(f"{resource} is declared twice. Remove one.")
         seen.add(str(resource))
+    if any(isinstance(resource, Source | LicenseTier) for resource in declared):
+        binding.pin_holds(tx)
     # Whatever the order in the file, a Revocation finds its target, and a new grant of rights finds its Revocation.
     last = [resource for resource in declared if isinstance(resource, Source) and resource.spec.supersedes]
     targets = {resource.spec.target.source for resource in declared if isinstance(resource, Revocation)}
@@ -53,6 +43,7 @@ def install_shipped(tx: Transaction) -> None:
 def delete(tx: Transaction, kind: type[Resource], name: str) -> int:
     """Stops serving, and destroys nothing. A deleted Revocation runs its course."""
     tx.lock()
+    binding.pin_holds(tx)
     resources.mark_deleted(tx, require(tx, kind, name))
     return tx.lock()
 
@@ -103,16 +94,12 @@ def _declared(resource: Resource) -> tuple[object, ...]:
 
 
 def _record_holds(tx: Transaction, policy: RevocationPolicy) -> None:
-    known = {hold.name: hold for hold in holds.listed(tx)}
     for declared in policy.spec.holds:
-        hold = holds.StoredHold(
-            name=f"{policy.name}/{declared.name}", target=declared.target, released=declared.released
-        )
-        if hold.name in known and known[hold.name].target != hold.target:
+        hold = holds.StoredHold(name=f"{policy.name}/{declared.name}", target=declared.target, released=False)
+        known = next((other for other in holds.listed(tx) if other.name == hold.name), None)
+        if known and known.target != hold.target:
             raise Invalid(
                 f'{policy}: the target of hold "{declared.name}" cannot change. Add a hold with another name.'
             )
-        if known.get(hold.name) != hold:
-            holds.put(tx, hold)
-            holds.journal(tx, hold)
-        known[hold.name] = hold
+        if not known or known.released != declared.released:
+            holds.revise(tx, known or hold, released=declared.released)

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from rescind import sealing
 from rescind.ledger import Transaction, catalog, holds, resources
-from rescind.provenance import Selector, document_id, document_name, normal_subject
+from rescind.provenance import Selector, document_id, document_name
 from rescind.resources import LicenseTier, Source, Target, Tenant
 from rescind.tiers import Tiers, needs
 
@@ -14,18 +13,6 @@ class Bound:
     selector: Selector
     matched: bool
     unmatched: tuple[str, ...] = ()
-
-
-def subject_digest(key: bytes, subject: str) -> str:
-    return sealing.digest(key, "subject", normal_subject(subject))
-
-
-def anonymous(target: Target, key: bytes) -> Target:
-    """The same target with no subject's name in it."""
-    if not target.is_personal:
-        return target
-    digests = {*(target.subject_digest or ()), *(subject_digest(key, subject) for subject in target.subject or ())}
-    return target.model_copy(update={"subject": None, "subject_digest": sorted(digests)})
 
 
 def tiers(tx: Transaction) -> Tiers:
@@ -54,7 +41,17 @@ def bind(tx: Transaction, target: Target) -> Bound:
 
 def standing_holds(tx: Transaction) -> dict[str, Selector]:
     """Bound afresh each time, so that a hold also covers what arrived after it."""
-    return {hold.name: bind(tx, hold.target).selector for hold in holds.listed(tx) if not hold.released}
+    bound = {hold.name: (hold, bind(tx, hold.target).selector) for hold in holds.listed(tx) if not hold.released}
+    return {name: replace(now, sources=tuple({*now.sources, *hold.sources})) for name, (hold, now) in bound.items()}
+
+
+def pin_holds(tx: Transaction) -> None:
+    """Before a Source's licence or a tier changes."""
+    for hold in holds.listed(tx):
+        if not hold.released and (hold.target.license or hold.target.tier):
+            sources = sorted({*hold.sources, *bind(tx, hold.target).selector.sources})
+            if sources != hold.sources:
+                holds.revise(tx, hold, sources=sources)
 
 
 def holds_on(tx: Transaction, selector: Selector) -> list[str]:

@@ -57,7 +57,7 @@ async def rebuild(
         late = await ledger.run(erasing.committed_since, datastore, epoch)
         late_ids = point_ids([version for version in late if version[0] not in leaving])
         lost |= await _copy(index, old, new, late_ids[~np.isin(late_ids, kept)])
-        await ledger.run(collections.switch, new)
+        await ledger.run(switch_unless_held, new, leaving)
     except Exception:
         with suppress(Unavailable):
             await ledger.run(collections.hold_commits, new, False)
@@ -82,11 +82,22 @@ async def is_due(platform: Platform, datastore: str) -> bool:
     return health.wants_rebuild or not least <= health.points - 1 <= most
 
 
-def _unheld_stale(tx: Transaction, datastore: str) -> tuple[int, list[int]]:
-    epoch, stale = tx.epoch(), erasing.stale(tx, datastore)
-    holds = binding.standing_holds(tx).values() if stale else ()
-    held = {version.id for selector in holds for version in catalog.matching(tx, selector)}
-    return epoch, [version.id for version in stale if version.state == State.ABANDONED or version.id not in held]
+def switch_unless_held(tx: Transaction, new: Collection, leaving: Set[int]) -> None:
+    """The last moment at which a new legal hold can save anything."""
+    tx.lock()
+    if _held(tx) & leaving:
+        raise Unavailable("A legal hold has come to cover part of what this rebuild would drop.")
+    collections.switch(tx, new)
+
+
+def _held(tx: Transaction) -> set[int]:
+    covered = (version for held in binding.standing_holds(tx).values() for version in catalog.matching(tx, held))
+    return {version.id for version in covered if version.state in (State.LIVE, State.REPLACED)}
+
+
+def _unheld_stale(tx: Transaction, datastore: str) -> tuple[int, set[int]]:
+    epoch, stale = tx.epoch(), {version.id for version in erasing.stale(tx, datastore)}
+    return epoch, stale and stale - _held(tx)
 
 
 async def committed(ledger: Ledger, datastore: str) -> list[tuple[int, int]]:

@@ -43,6 +43,6 @@ class Worker:
         datastore = await ledger.run(resources.find, Datastore, name)
         if datastore and not await ledger.run(collections.get, name):
             embedder = await self._embedders.get(datastore.spec.embedding)
-            planned = collections.planned(name, embedder.dimensions, datastore.spec.embedding)
+            planned = await ledger.run(collections.planned, name, embedder.dimensions, datastore.spec.embedding)
             await self._platform.index.create(planned.name, planned.dimensions)
             await ledger.run(collections.add, planned)

@@ -26,7 +26,7 @@ class LocalDriver:
         self._tasks: list[asyncio.Task[NoReturn]] = []
 
     async def start(self) -> Self:
-        await self._reap()
+        await reap(self._platform.ledger)
         await self._platform.ledger.run(_forget_engines)
         await self._start_over()
         await model.deploy(self._context)
@@ -97,14 +97,11 @@ class LocalDriver:
             seen = await bell.wait(seen, None)
             self._queue.wake(topic)
 
-    async def _reap(self) -> None:
-        await reap(self._platform.ledger, only_machine=self._platform.settings.ledger_url is None)
-
     async def _keep_reaping(self) -> NoReturn:
         while True:
             await asyncio.sleep(POLL_SECONDS)
             try:
-                await self._reap()
+                await reap(self._platform.ledger)
             except Exception as error:
                 logger.debug("Leases could not be reaped: %s", describe(error))
 

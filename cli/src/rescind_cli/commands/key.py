@@ -23,9 +23,13 @@ def create(tenant: str | None, admin: bool, as_json: bool) -> None:
 
 @key.command()
 @click.argument("which", type=click.Choice(["signing", "master"]))
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @json_option
-def rotate(which: str, as_json: bool) -> None:
+def rotate(which: str, yes: bool, as_json: bool) -> None:
     """Replace the key that signs receipts, or the master key that wraps all others."""
+    if which == "master" and not yes:
+        question = "Earlier backups open only with the present master.key, which this destroys. Have you kept a copy?"
+        click.confirm(question, abort=True, err=True)
     rotated = Client.found().post("keys", which, "rotation")
     notes = {
         "signing": "Earlier receipts still verify: `rescind receipt key` prints the earlier public keys too.",

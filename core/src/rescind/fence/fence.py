@@ -223,12 +223,9 @@ async def acknowledged(ledger: Ledger, epoch: int, seconds: float) -> list[str]:
     )
 
 
-async def reap(ledger: Ledger, only_machine: bool) -> None:
-    """End the leases of processes that are proved gone.
-
-    A ledger that only one machine can open has no holder elsewhere: a lease from another boot or container is dead.
-    """
+async def reap(ledger: Ledger, is_dead_space: Callable[[str], bool] = lambda _: False) -> None:
+    """End the leases of processes that are proved gone, or that ran in a boot or container known to be over."""
     for lease in await ledger.run(leases.listed):
         processes = lease.holder.processes
-        if processes.are_gone() or (only_machine and processes.space != pid_space()):
+        if processes.are_gone() or (processes.space != pid_space() and is_dead_space(processes.space)):
             await ledger.run(leases.end, lease.holder.id)

@@ -1,11 +1,15 @@
 """What each event of the journal does to a ledger that has not seen it."""
 
+from dataclasses import replace
+
 from rescind.ledger import Topic, Transaction, holds, outbox, receipts, resources, tombstones
 from rescind.ledger.tombstones import Evidence, Stage, Tombstone
 from rescind.receipts import issuing
 from rescind.resources import Metadata, Revocation
 from rescind.resources.revocation import RevocationSpec, RevocationStatus
 from rescind.values import now
+
+PROGRESS = {Stage.BLOCKED: 0, Stage.WITHDRAWN: 1, Stage.ERASING: 2, Stage.ERASED: 2}
 
 
 def apply(tx: Transaction, event: outbox.Event) -> None:
@@ -15,7 +19,7 @@ def apply(tx: Transaction, event: outbox.Event) -> None:
                 tx, Tombstone.model_validate(event.body["tombstone"]), RevocationSpec.model_validate(event.body["spec"])
             )
         case "hold":
-            holds.put(tx, holds.StoredHold.model_validate(event.body))
+            _hold(tx, holds.StoredHold.model_validate(event.body))
         case "backup":
             receipts.put_backup(tx, receipts.Backup.model_validate(event.body))
         case "public-key":
@@ -40,15 +44,29 @@ def record_everything(tx: Transaction) -> None:
 
 
 def _bury(tx: Transaction, tombstone: Tombstone, spec: RevocationSpec) -> None:
-    """The content may be back with the ledger, so whatever had been erased is erased again."""
+    """Only ever forwards, since after an override the ledger can be ahead of the journal."""
     epoch, known = tx.advance(), tombstones.get(tx, tombstone.name)
-    is_erasing = tombstone.stage in (Stage.ERASING, Stage.ERASED) or (
-        known and known.stage in (Stage.ERASING, Stage.ERASED)
-    )
-    stage = Stage.ERASING if is_erasing and tombstone.matched else tombstone.stage
-    replayed = tombstone.model_copy(update={"stage": stage, "blocked_epoch": epoch, "wipe_epoch": epoch})
-    (tombstones.change if known else tombstones.add)(tx, replayed)
-    tombstones.note(tx, tombstone.name, Evidence(counts={}))
-    revocation = Revocation(metadata=Metadata(name=tombstone.name), spec=spec)
-    resources.put(tx, revocation, resources.get(tx, Revocation, tombstone.name))
-    resources.record_status(tx, Revocation, tombstone.name, RevocationStatus())
+    stored = resources.get(tx, Revocation, tombstone.name)
+    is_news = known is None or PROGRESS[tombstone.stage] > PROGRESS[known.stage]
+    if is_news:
+        # The content may be back with the ledger, so whatever had been erased is erased again.
+        stage = Stage.ERASING if tombstone.stage == Stage.ERASED else tombstone.stage
+        tombstone = tombstone.model_copy(update={"stage": stage, "blocked_epoch": epoch, "wipe_epoch": epoch})
+    if known and stored:
+        exempt = tuple(dict.fromkeys((*known.selector.exempt, *tombstone.selector.exempt)))
+        tombstone = (tombstone if is_news else known).model_copy(
+            update={"selector": replace(known.selector, exempt=exempt)}
+        )
+        spec.extensions = max(spec.extensions, stored.resource.spec.extensions, key=len)
+        spec.immediate |= stored.resource.spec.immediate
+    spec.withdrawn = tombstone.stage == Stage.WITHDRAWN
+    (tombstones.change if known else tombstones.add)(tx, tombstone)
+    resources.put(tx, Revocation(metadata=Metadata(name=tombstone.name), spec=spec), stored)
+    if is_news:
+        tombstones.note(tx, tombstone.name, Evidence(counts={}))
+        resources.record_status(tx, Revocation, tombstone.name, RevocationStatus())
+
+
+def _hold(tx: Transaction, hold: holds.StoredHold) -> None:
+    if not any(known.name == hold.name and known.revision >= hold.revision for known in holds.listed(tx)):
+        holds.put(tx, hold)

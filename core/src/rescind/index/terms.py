@@ -20,8 +20,8 @@ class TermCoder:
         self._cipher = Cipher(algorithms.AES(key), modes.ECB())  # one block for each term: a keyed function of it
 
     @classmethod
-    def of(cls, digest_key: bytes, collection: int) -> "TermCoder":
-        return cls(bytes.fromhex(sealing.digest(digest_key, "terms", str(collection))))
+    def of(cls, digest_key: bytes, collection: str) -> "TermCoder":
+        return cls(bytes.fromhex(sealing.digest(digest_key, "terms", collection)))
 
     def of_passage(self, text: str) -> Terms:
         return self._keyed(self._bm25.embed_document(_spaced(text)))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import TypeVar
 
-from rescind import binding, limits, sealing, text
+from rescind import anonymity, limits, sealing, text
 from rescind.embedding import Embedder, Embedders
 from rescind.errors import Invalid, RescindError, Revoked, TooLarge, Unavailable
 from rescind.fence import Fence
@@ -131,7 +131,7 @@ class Ingestor:
             digest=sealing.digest(key, "text", " ".join(unicodedata.normalize("NFKC", body).split())),
             origin=sealing.digest(key, "origin", f"{source.name}/{upload.origin or upload.filename}"),
             name=sealing.digest(key, "filename", upload.filename),
-            subjects=tuple(binding.subject_digest(key, subject) for subject in subjects),
+            subjects=tuple(anonymity.subject_digest(key, subject) for subject in subjects),
             details=Details(filename=upload.filename, subjects=subjects, license=source.spec.license, tier=tier),
         )
         return Document(upload, draft, pieces)
@@ -144,7 +144,7 @@ class Ingestor:
         pending: list[tuple[Document, writing.Pending]],
     ) -> dict[int, writing.Refused]:
         view = self._fence.view
-        coder, source_id = TermCoder.of(self._platform.digest_key, collection.id), view.id_of(source)
+        coder, source_id = TermCoder.of(self._platform.digest_key, collection.prefix), view.id_of(source)
         counts = {start.version: len(document.chunks) for document, start in pending}
         work = [(start, chunk) for document, start in pending for chunk in document.chunks]
 
@@ -178,8 +178,11 @@ def _outcome(
 ) -> Ingested:
     filename = document.upload.filename
     match refused.get(start.version, start) if isinstance(start, writing.Pending) else start:
-        case writing.Refused(revocation):
-            return _failed(document.upload, Revoked(f'Revocation "{revocation}" covers it'))
+        case writing.Refused(revocation, still_served):
+            cause = f'Revocation "{revocation}" covers it'
+            if still_served:
+                cause += f", but not the copy that is already served. Revoke that too: {document_name(still_served)}"
+            return _failed(document.upload, Revoked(cause))
         case writing.Unchanged(version):
             name = document_name(version.document)
             return Ingested(filename=filename, result="unchanged", document=name, chunks=version.chunks)

@@ -21,7 +21,7 @@ class State(StrEnum):
     PENDING = "pending"
     """Being written. Never served."""
     ABANDONED = "abandoned"
-    """Its writer gave up or died. The next rebuild removes what it wrote."""
+    """Its writer gave up or died. The next rebuild removes what it wrote, and its key stays for a Revocation."""
     LIVE = "live"
     REPLACED = "replaced"
     """No longer served. It leaves the index at the next rebuild, unless a hold covers it."""

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import Row, bindparam, select, update
 
 from rescind.errors import Unavailable
-from rescind.ledger import resources
-from rescind.ledger.schema import collections
+from rescind.ledger import jobs, resources
+from rescind.ledger.schema import collections, state
 from rescind.ledger.transaction import Topic, Transaction, new_id
 from rescind.resources.content import Datastore, Embedding
 
@@ -18,16 +18,12 @@ _GET = select(collections).where(collections.c.datastore == bindparam("datastore
 @dataclass(frozen=True)
 class Collection:
     datastore: str
-    id: int
+    prefix: str
     generation: int
     dimensions: int
     embedding: Embedding
     switching: bool = False
     """While a rebuild compares ids for the last time, no document is committed."""
-
-    @property
-    def prefix(self) -> str:
-        return f"rescind-{self.id:012x}-"
 
     @property
     def name(self) -> str:
@@ -52,14 +48,28 @@ def changed(tx: Transaction, since: int) -> list[Collection]:
     return [_collection(row) for row in tx(_CHANGED, {"since": since})]
 
 
-def planned(datastore: str, dimensions: int, embedding: Embedding) -> Collection:
-    return Collection(datastore, new_id(), 1, dimensions, embedding)
+def planned(tx: Transaction, datastore: str, dimensions: int, embedding: Embedding) -> Collection:
+    return Collection(datastore, f"{_ours(tx)}{new_id():012x}-", 1, dimensions, embedding)
+
+
+def unlisted(tx: Transaction, names: list[str]) -> list[str]:
+    """This installation's collections that no Datastore has, as after the ledger went back to before one was made."""
+    is_preparing = jobs.is_claimed(tx, jobs.Kind.PREPARE)
+    ours, known = _ours(tx), tuple(collection.prefix for collection in changed(tx, 0))
+    found = [name for name in names if name.startswith(ours) and not name.startswith(known)]
+    if found and is_preparing:
+        raise Unavailable("A new Datastore's collection is being made.")
+    return found
+
+
+def _ours(tx: Transaction) -> str:
+    return f"rescind-{tx(select(state.c.installation)).scalar_one()}-"
 
 
 def add(tx: Transaction, new: Collection) -> None:
     row = {
         "datastore": new.datastore,
-        "id": new.id,
+        "prefix": new.prefix,
         "generation": new.generation,
         "reserved": new.generation,
         "switching": False,
@@ -104,4 +114,4 @@ def _change(tx: Transaction, new: Collection, **values: Any) -> None:
 
 def _collection(row: Row[*tuple[Any, ...]]) -> Collection:
     embedding = Embedding.model_validate(row.embedding)
-    return Collection(row.datastore, row.id, row.generation, row.dimensions, embedding, row.switching)
+    return Collection(row.datastore, row.prefix, row.generation, row.dimensions, embedding, row.switching)

@@ -1,5 +1,6 @@
 """The catalog's side of a rebuild and of an erasure."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ from rescind.resources import Source
 class Erased:
     """An entry in the feed of erased documents."""
 
-    epoch: int
+    moment: int
     version: int
     document: int
 
@@ -57,8 +58,6 @@ def left_index(tx: Transaction, datastore: str, ids: Sequence[int]) -> None:
     )
     for page in pages(ids):
         tx(update(versions).where(versions.c.id.in_(page)).values(indexed=False))
-        abandoned = delete(versions).where(versions.c.id.in_(page), versions.c.state == State.ABANDONED)
-        _untag(tx, list(tx(abandoned.returning(versions.c.document)).scalars()))
 
 
 def keep_traces(tx: Transaction, found: dict[int, bytes]) -> None:
@@ -93,7 +92,10 @@ def opens_planted_key(tx: Transaction) -> bool:
 def mark_erased(tx: Transaction, tombstone: str, some: Sequence[Version]) -> None:
     """Leave only the ids and the digest that refuses the text if it comes again."""
     blank = dict.fromkeys(("origin", "name", "writer", "ring", "key", "details"))
-    stub = {"state": State.ERASED, "indexed": False, "tombstone": tombstone, "epoch": tx.advance(), **blank}
+    tx.lock()
+    # The feed goes by the clock, and never backwards. Epochs come round again after a restore, and cursors do not.
+    moment = max(time.time_ns() // 1000, (tx(select(func.max(versions.c.erased_at))).scalar() or 0) + 1)
+    stub = {"state": State.ERASED, "indexed": False, "tombstone": tombstone, "erased_at": moment, **blank}
     for page in pages(some):
         tx(update(versions).where(versions.c.id.in_([version.id for version in page]), UNERASED).values(stub))
         _untag(tx, [version.document for version in page])
@@ -131,11 +133,11 @@ def share_of_collection(tx: Transaction, selectors: Sequence[Selector]) -> float
 
 
 def feed(tx: Transaction, tenant: str | None, after: tuple[int, int], limit: int) -> list[Erased]:
-    epoch, version = after
-    chosen = [~UNERASED, versions.c.epoch >= epoch, (versions.c.epoch > epoch) | (versions.c.id > version)]
+    moment, version = after
+    chosen = [versions.c.erased_at >= moment, (versions.c.erased_at > moment) | (versions.c.id > version)]
     if tenant is not None:
         chosen.append(versions.c.tenant.is_(None) | (versions.c.tenant == tenant))
-    columns = (versions.c.epoch, versions.c.id, versions.c.document)
+    columns = (versions.c.erased_at, versions.c.id, versions.c.document)
     return [Erased(*row) for row in tx(select(*columns).where(*chosen).order_by(*columns[:2]).limit(limit))]
 
 

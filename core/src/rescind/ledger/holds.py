@@ -14,6 +14,9 @@ class StoredHold(Value):
     """`policy/hold`."""
     target: Target
     released: bool
+    sources: list[str] = []
+    """Those that a licence or tier has covered. They stay held when their licence or the tier is edited."""
+    revision: int = 0
 
 
 def listed(tx: Transaction) -> list[StoredHold]:
@@ -22,6 +25,12 @@ def listed(tx: Transaction) -> list[StoredHold]:
 
 def put(tx: Transaction, hold: StoredHold) -> None:
     tx.put(holds, [{"name": hold.name, "record": hold.plain()}])
+
+
+def revise(tx: Transaction, hold: StoredHold, **changes: object) -> None:
+    revised = hold.model_copy(update={**changes, "revision": hold.revision + 1})
+    put(tx, revised)
+    journal(tx, revised)
 
 
 def journal(tx: Transaction, hold: StoredHold) -> None:

@@ -47,6 +47,10 @@ def is_idle(tx: Transaction, lane: str) -> bool:
     return tx(select(jobs.c.key).where(jobs.c.lane == lane, jobs.c.error.is_(None)).limit(1)).first() is None
 
 
+def is_claimed(tx: Transaction, kind: Kind) -> bool:
+    return tx(select(jobs.c.key).where(jobs.c.kind == kind, jobs.c.holder.in_(select(leases.c.id)))).first() is not None
+
+
 def add_once(tx: Transaction, kind: Kind, key: str) -> Job | None:
     """Returns the job if it was there already."""
     if not (job := get(tx, kind, key)):

@@ -123,6 +123,8 @@ def scrub(tx: Transaction) -> None:
     """Write the table afresh, leaving no old row in the database's data files."""
     tx.lock()
     rows = [dict(row) for row in tx(select(rings)).mappings()]
+    if not tx.is_sqlite:
+        tx(text("SET LOCAL lock_timeout = '250ms'"))  # behind a backup, every lease and search would queue behind us
     # Unlike VACUUM FULL, TRUNCATE keeps no dead rows for the sake of older snapshots.
     tx(delete(rings) if tx.is_sqlite else text("TRUNCATE rings"))
     tx(insert(rings), rows)

@@ -39,6 +39,8 @@ class Draft:
 @dataclass(frozen=True)
 class Refused:
     revocation: str
+    still_served: int | None = None
+    """An earlier copy that the Revocation does not cover, since it lacks the subject's tag."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,9 @@ def begin(tx: Transaction, source: Source, writer: str, drafts: Sequence[Draft])
     rows, tags = [], []
     for draft, twin, id, provenance, refusal in zip(drafts, earlier, ids, provenances, refusals, strict=True):
         if refusal:
-            outcomes.append(refusal)
+            is_live = twin and twin.version.state == State.LIVE
+            untagged = twin and is_live and not tombstones.touching(tx, [twin.provenance]).covering(twin.provenance)
+            outcomes.append(replace(refusal, still_served=provenance.document) if untagged else refusal)
             continue
         tags += [{"digest": tag, "document": provenance.document, "late": twin is not None} for tag in draft.subjects]
         if twin and _is_same(twin, draft):

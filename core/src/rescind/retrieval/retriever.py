@@ -40,7 +40,7 @@ class Hit(Value):
 class Retriever:
     def __init__(self, platform: Platform, fence: Fence, embedders: Embedders) -> None:
         self._platform, self._fence, self._embedders = platform, fence, embedders
-        self._coders: dict[int, TermCoder] = {}
+        self._coders: dict[str, TermCoder] = {}
         self._hidden: tuple[int, dict[str, list[int]]] = (0, {})
 
     async def search(self, hold: Hold, query: str, reader: str, datastores: Sequence[str], count: int) -> list[Hit]:
@@ -83,13 +83,13 @@ class Retriever:
         self, collection: Collection, query: str, sources: list[int], hidden: list[int], limit: int
     ) -> tuple[Ranking, Ranking]:
         embedder = await self._embedders.get(collection.embedding)
-        if collection.id not in self._coders:
-            self._coders[collection.id] = TermCoder.of(self._platform.digest_key, collection.id)
+        if collection.prefix not in self._coders:
+            self._coders[collection.prefix] = TermCoder.of(self._platform.digest_key, collection.prefix)
         tokens = embedder.tokenize(query).ids[-MOST_TOKENS:]
         vector = (
             embedder.embed(tokens) if len(tokens) < INLINE_TOKENS else await asyncio.to_thread(embedder.embed, tokens)
         )
-        terms = self._coders[collection.id].of_query(query)
+        terms = self._coders[collection.prefix].of_query(query)
         return await self._platform.index.search(collection.name, Search(vector, terms, sources, hidden, limit))
 
     async def _open(self, hold: Hold, found: list[Found], reader: str | None) -> list[Hit]:

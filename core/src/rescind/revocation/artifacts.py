@@ -99,6 +99,8 @@ class Chunks:
 
     async def erase(self, platform: Platform, scopes: Sequence[Scope]) -> None:
         doomed = {version for scope in scopes for version in scope.versions}
+        for name in await platform.ledger.run(collections.unlisted, await platform.index.collections()):
+            await platform.index.drop(name)  # its keys are lost, and its vectors could be the target's
         for collection in await platform.ledger.run(collections.changed, 0):
             here = [version for version in doomed if version.datastore == collection.datastore]
             # Points that the ledger does not list, as after a restore, could be the target's too.
@@ -179,7 +181,7 @@ class Keys:
     kind = "document key"
     method = (
         "Each was deleted, and so was the key that wrapped it, from a table that was then rewritten. "
-        "Any copy of the sealed text, file name or subject ids can no longer be opened."
+        "No copy of the sealed text, file name or subject ids opens, unless a backup or log that remains has the keys."
     )
 
     async def count(self, platform: Platform, scope: Scope) -> int:
@@ -193,7 +195,8 @@ class Keys:
 
     async def verify(self, platform: Platform, scopes: Sequence[Scope]) -> list[list[Probe]]:
         scan = await platform.ledger.run(rings.scan)
-        looked_at = "Discarded wrapping keys, in the ledger's data files"
+        where = "the key table's data file" if platform.settings.ledger_url else "the ledger's files"
+        looked_at = f"Discarded wrapping keys, in {where}"
         on_disk = Probe(looked_at=looked_at, not_run="the ledger's role may not read PostgreSQL's files")
         if scan:
             complete = 0 < scan.live == scan.live_found

@@ -1,6 +1,5 @@
 """A Revocation entering the ledger, and the few changes that it takes afterwards. Each is one transaction's work."""
 
-import re
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,35 +8,10 @@ from rescind.errors import Invalid
 from rescind.ledger import Transaction, resources, tombstones
 from rescind.ledger.tombstones import Stage, Tombstone
 from rescind.resources import Model, Revocation, Source
-from rescind.resources.revocation import Target
 from rescind.revocation import scheduling
 from rescind.values import now
 
 CLOCK_SKEW = timedelta(days=1)
-
-
-def anonymous(revocation: Revocation, key: bytes) -> Revocation:
-    """No subject id is stored: not in the target, and not where someone repeated it in free text."""
-    spec = revocation.spec.model_copy(deep=True)
-    subjects = spec.target.subject or []
-    if any(names(revocation.name, subject) for subject in subjects):
-        raise Invalid("A Revocation's name goes into logs and receipts, so it cannot hold its subject's id. Rename it.")
-    spec.reason = redacted(spec.reason, spec.target) if spec.reason else None
-    for entry in (*spec.extensions, *(spec.target.except_ or ())):
-        entry.reason = redacted(entry.reason, spec.target)
-    spec.target = binding.anonymous(spec.target, key)
-    metadata = revocation.metadata.model_copy(update={"annotations": None} if subjects else {})
-    return revocation.model_copy(update={"spec": spec, "metadata": metadata})
-
-
-def names(text: str, subject: str) -> bool:
-    return _pattern(subject).search(text) is not None
-
-
-def redacted(text: str, target: Target) -> str:
-    for subject in target.subject or ():
-        text = _pattern(subject).sub("[subject]", text)
-    return text
 
 
 def draft(tx: Transaction, revocation: Revocation, epoch: int) -> Tombstone:
@@ -112,7 +86,4 @@ def supersede(tx: Transaction, source: Source) -> None:
         if source.name not in tombstone.selector.sources and not tombstone.selector.tenants:
             tombstone.selector = replace(tombstone.selector, exempt=(*tombstone.selector.exempt, source.name))
             tombstones.change(tx, tombstone)
-
-
-def _pattern(subject: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![^\W_]){re.escape(subject.strip())}(?![^\W_])", re.IGNORECASE)
+            tombstones.journal(tx, tombstone)

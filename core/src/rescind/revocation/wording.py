@@ -6,7 +6,7 @@ from rescind.receipts.prose import checked, counted
 from rescind.receipts.statement import Receipt, Times
 from rescind.resources import Model, Revocation, Target, conditions
 from rescind.revocation import scheduling
-from rescind.revocation.artifacts import Chunks
+from rescind.revocation.artifacts import Chunks, Keys
 from rescind.values import now
 
 ALWAYS_REMAINS = (
@@ -50,6 +50,8 @@ def receipt(tx: Transaction, revocation: Revocation, has_qdrant_server: bool) ->
         assert tombstone.stage == Stage.ERASED
         said.outcome = "Erased"
         said.artifacts, said.versions, said.quality = evidence.artifacts, evidence.changes, evidence.quality
+        if evidence.erased_earlier or (spec.target.is_personal and not evidence.counts[Keys.kind]):
+            said.searched.append("Other Revocations had already erased some or all of what matched. It is not counted.")
         said.distance = [
             "Search results and term statistics are computed from the retained chunks alone. "
             "The layout of the index can differ from that of one that never had the content.",
@@ -90,21 +92,21 @@ def _derived(tx: Transaction, tombstone: Tombstone, evidence: Evidence) -> list[
 
 
 def _remains(tx: Transaction, tombstone: Tombstone, evidence: Evidence, has_qdrant_server: bool) -> list[str]:
-    remains = ["One keyed digest of each document's text, by which it is refused if it comes again, and its opaque id."]
+    remains = ["One keyed digest of each document's text, by which that Source refuses it again, and its opaque id."]
     if evidence.copies:
         remains.append(f"{counted(evidence.copies, 'other document')} with the same text, outside the target.")
-    if evidence.erased_earlier:
+    if exempt := len(tombstone.selector.exempt):
         remains.append(
-            f"Not counted here: {counted(evidence.erased_earlier, 'document')} that other Revocations erased."
+            f"Whatever is held under new rights that supersede this Revocation ({counted(exempt, 'Source')})."
         )
     assert evidence.erased_at
-    earlier = [backup for backup in receipts.listed_backups(tx) if backup.taken_at <= evidence.erased_at]
-    if earlier := [backup for backup in earlier if not backup.expires_at or backup.expires_at > evidence.erased_at]:
+    if earlier := [backup for backup in receipts.listed_backups(tx) if backup.taken_at <= evidence.erased_at]:
         expiries = [backup.expires_at for backup in earlier if backup.expires_at]
-        last = f"The last is to be deleted by {max(expiries):%Y-%m-%d}." if len(expiries) == len(earlier) else ""
+        last = f"The last is due for deletion on {max(expiries):%Y-%m-%d}." if len(expiries) == len(earlier) else ""
         names = ", ".join(f"{backup.id} of {backup.taken_at:%Y-%m-%d}" for backup in earlier)
         remains.append(
-            f"Backups that predate the erasure: {names}. {last or 'Not all have a date for their deletion.'}"
+            f"Backups that predate the erasure, unless their keeper has deleted them: {names}. "
+            + (last or "Not all have a date for their deletion.")
         )
     if not tx.is_sqlite:
         remains.append("Wrapped keys in PostgreSQL's write-ahead log and its archives, until those are recycled.")

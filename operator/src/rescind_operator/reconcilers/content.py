@@ -98,6 +98,7 @@ def _expire(tx: Transaction, name: str) -> None:
     if stored and (expires := stored.resource.spec.expires) and expires <= now():
         suffix = hashlib.sha256(f"{name} {expires.isoformat()}".encode()).hexdigest()[:8]
         metadata = Metadata(name=f"{name[:46]}-expired-{suffix}")
-        spec = RevocationSpec(target=Target(source=name), reason="The Source's rights expired.", received_at=expires)
+        # It counts as received now, so a mistyped year, or a restore from before a renewal, still gets its grace.
+        spec = RevocationSpec(target=Target(source=name), reason=f"The rights ended at {shown(expires)}.")
         if resources.get(tx, Revocation, metadata.name) is None:
             admission.apply(tx, [Revocation(metadata=metadata, spec=spec)])

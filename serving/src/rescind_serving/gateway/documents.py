@@ -83,8 +83,8 @@ async def find(exchange: Exchange) -> None:
 async def erased(exchange: Exchange) -> None:
     """A tenant gets the ids of its own and of shared documents, whether or not it may still read their Source."""
     key, cursor = await exchange.key(), exchange.query(FeedRequest).after
-    epoch, version = map(int, cursor.split("-"))
-    page = await exchange.services.platform.ledger.run(erasing.feed, key.tenant, (epoch, version), FEED_PAGE)
+    moment, version = map(int, cursor.split("-"))
+    page = await exchange.services.platform.ledger.run(erasing.feed, key.tenant, (moment, version), FEED_PAGE)
     documents = list(dict.fromkeys(document_name(entry.document) for entry in page))
-    following = f"{page[-1].epoch}-{page[-1].version}" if page else cursor
+    following = f"{page[-1].moment}-{page[-1].version}" if page else cursor
     await exchange.reply({"documents": documents, "next": following, "hasMore": len(page) == FEED_PAGE})

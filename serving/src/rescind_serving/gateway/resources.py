@@ -1,11 +1,12 @@
 """An administrator's routes for resources and keys, and the readiness that follows from the resources."""
 
 import asyncio
+import time
 from typing import Any
 
 from pydantic import Field
 
-from rescind import admission, binding, limits
+from rescind import admission, anonymity, limits
 from rescind.errors import Invalid, Unavailable
 from rescind.ledger import Topic, Transaction, api_keys, resources, until
 from rescind.resources import Datastore, Model, Resource, Revocation, conditions, kind_named, parse
@@ -43,10 +44,17 @@ class KeyRequest(Value):
 
 async def apply(exchange: Exchange) -> None:
     await exchange.administrator()
-    declared = await _declared(exchange)
+    waiting, declared = exchange.query(Waiting), await _declared(exchange)
     applied, epoch = await exchange.services.platform.ledger.run(admission.apply, declared)
-    await _settle(exchange, epoch)
-    await exchange.reply({"items": [one.plain() for one in applied]})
+    items, end = [one.plain() for one in applied], time.monotonic() + waiting.seconds
+    awaited = [await _wait(exchange, type(one), one.name, waiting, end) for one in declared if waiting.until]
+    for item, resource in zip(items, awaited, strict=False):
+        item["status"] = resource.status.plain()
+    # Blocked already means acknowledged and in the journal.
+    is_new = all(one.result == "created" for one in applied)
+    if not (awaited and is_new and all(resource.status.holds(conditions.BLOCKED) for resource in awaited)):
+        await _settle(exchange, epoch)
+    await exchange.reply({"items": items})
 
 
 async def listed(exchange: Exchange) -> None:
@@ -57,12 +65,8 @@ async def listed(exchange: Exchange) -> None:
 
 async def get(exchange: Exchange) -> None:
     await exchange.administrator()
-    ledger, waiting = exchange.services.platform.ledger, exchange.query(Waiting)
-    kind, name = kind_named(exchange.path("kind")), exchange.path("name")
-    found = await until(
-        ledger.bell(Topic.STATUS), lambda: ledger.run(admission.require, kind, name), waiting.is_over, waiting.seconds
-    )
-    await exchange.reply(found.plain())
+    kind, name, waiting = kind_named(exchange.path("kind")), exchange.path("name"), exchange.query(Waiting)
+    await exchange.reply((await _wait(exchange, kind, name, waiting, time.monotonic() + waiting.seconds)).plain())
 
 
 async def delete(exchange: Exchange) -> None:
@@ -90,7 +94,7 @@ async def withdraw(exchange: Exchange) -> None:
 async def digests(exchange: Exchange) -> None:
     await exchange.administrator()
     key, request = exchange.services.platform.digest_key, await exchange.body(Subjects)
-    await exchange.reply({"digests": [binding.subject_digest(key, subject) for subject in request.subjects]})
+    await exchange.reply({"digests": [anonymity.subject_digest(key, subject) for subject in request.subjects]})
 
 
 async def create_key(exchange: Exchange) -> None:
@@ -121,7 +125,14 @@ async def ready(exchange: Exchange) -> None:
 
 async def _declared(exchange: Exchange) -> list[Resource]:
     manifest = await exchange.body(Manifest, limits.MANIFEST_BYTES)
-    return [admission.anonymous(parse(item), exchange.services.platform.digest_key) for item in manifest.items]
+    return [anonymity.anonymous(parse(item), exchange.services.platform.digest_key) for item in manifest.items]
+
+
+async def _wait(exchange: Exchange, kind: type[Resource], name: str, waiting: Waiting, end: float) -> Resource:
+    ledger, seconds = exchange.services.platform.ledger, end - time.monotonic()
+    return await until(
+        ledger.bell(Topic.STATUS), lambda: ledger.run(admission.require, kind, name), waiting.is_over, seconds
+    )
 
 
 async def _settle(exchange: Exchange, epoch: int) -> None:

@@ -26,7 +26,7 @@ def upgrade() -> None:
     op.create_table(
         "collections",
         sa.Column("datastore", sa.Text(), nullable=False),
-        sa.Column("id", sa.BigInteger(), nullable=False, autoincrement=False),
+        sa.Column("prefix", sa.Text(), nullable=False),
         sa.Column("generation", sa.BigInteger(), nullable=False),
         sa.Column("reserved", sa.BigInteger(), nullable=False),
         sa.Column("switching", sa.Boolean(), nullable=False),
@@ -166,12 +166,14 @@ def upgrade() -> None:
         sa.Column("key", sa.LargeBinary(), nullable=True),
         sa.Column("details", sa.LargeBinary(), nullable=True),
         sa.Column("tombstone", sa.Text(), nullable=True),
+        sa.Column("erased_at", sa.BigInteger(), nullable=True),
         sa.Column("epoch", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_versions_digest", "versions", ["digest"])
     op.create_index("ix_versions_document", "versions", ["document"])
     op.create_index("ix_versions_epoch", "versions", ["epoch"])
+    op.create_index("ix_versions_erased_at", "versions", ["erased_at"])
     op.create_index("ix_versions_origin", "versions", ["origin"])
     op.create_index("ix_versions_ring", "versions", ["ring"])
     op.create_index("ix_versions_source", "versions", ["source", "state", "chunks"])
@@ -179,3 +181,9 @@ def upgrade() -> None:
     op.create_index("ix_versions_tenant", "versions", ["tenant"])
     op.create_index("ix_versions_tombstone", "versions", ["tombstone"])
     op.create_index("ix_versions_writer", "versions", ["writer"])
+    if op.get_bind().dialect.name == "postgresql":
+        # ANALYZE would copy samples of these values into pg_statistic, where no erasure reaches.
+        op.execute("ALTER TABLE rings ALTER wrapped SET STATISTICS 0")
+        op.execute("ALTER TABLE versions ALTER key SET STATISTICS 0, ALTER details SET STATISTICS 0")
+        op.execute("ALTER TABLE traces ALTER data SET STATISTICS 0")
+        op.execute("ALTER TABLE subjects ALTER digest SET STATISTICS 0, ALTER digest SET (n_distinct = -0.5)")
