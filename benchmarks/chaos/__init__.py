@@ -58,7 +58,7 @@ class Installation:
         if role == "ledger":
             rows = self.database.execute(f"SELECT pid FROM pg_stat_activity WHERE datname = '{self.name}'")
             return [psutil.Process(pid) for (pid,) in rows if psutil.pid_exists(pid)]
-        named = {"index": "edge_process", "vllm": "EngineCore"}
+        named = {"index": "-m rescind.index.", "vllm": "EngineCore"}
         return self.server.processes(named[role]) if role in named else self.server.replicas(role)
 
     def strike(self, role, fault, chance):

@@ -166,7 +166,11 @@ async def test_nothing_is_released_after_blocked(tmp_path, monkeypatch):
 async def test_the_machine_catches_a_broken_fence(tmp_path, monkeypatch, fault):
     learn = Fence._learn
     if fault == "a lease timed from the reply":
-        monkeypatch.setattr(Fence, "_learn", lambda self, changes, _: learn(self, changes, fence.boottime()))
+        monkeypatch.setattr(
+            Fence,
+            "_learn",
+            lambda self, changes, asked: learn(self, changes, None if asked is None else fence.boottime()),
+        )
     else:
         check = fence.Hold.check
         monkeypatch.setattr(

@@ -61,9 +61,11 @@ def test_a_plain_delete_fails_the_residue_scan(site, monkeypatch):
     ids, name = [point.id for point in site.points()], site.collection()
 
     async def plain_delete(platform, *_):
-        shard = platform.index._shard(name)
+        await platform.index._stop(name)
+        shard = qdrant_edge.EdgeShard.load(str(site.settings.index_folder / "collections" / name))
         shard.update(qdrant_edge.UpdateOperation.delete_points(ids))
         shard.flush()
+        shard.close()
         return rebuild.Rebuilt(name, name)
 
     with monkeypatch.context() as patch:

@@ -9,7 +9,7 @@ import openai
 import pytest
 
 from rescind.errors import RescindError
-from rescind.index.edge import UNFLUSHED
+from rescind.index.shard import UNFLUSHED
 from rescind_cli.waiting import condition
 from tests.conftest import BASICS
 from tests.rig import disk, stack
@@ -66,7 +66,7 @@ async def test_killing_the_index_in_mid_write_loses_nothing_acknowledged_and_kee
             files = {f"{batch}-{n}.txt": f"Document {batch} {n}." for n in range(200)}
             acknowledged.extend(result["document"] for result in server.ingest("bulk", files))
 
-    (index,) = server.processes("edge_process")
+    (index,) = server.processes("rescind.index.shard")
     with ThreadPoolExecutor() as threads:
         ingesting = threads.submit(ingest_until_it_fails)
         eventually(lambda: acknowledged)

@@ -61,6 +61,11 @@ async def serve(path: Path, handle: Callable[..., Awaitable[Any]]) -> asyncio.Se
     return await asyncio.get_running_loop().create_unix_server(lambda: Connection(received), path)
 
 
+async def serve_methods(path: Path, target: object) -> asyncio.Server:
+    """Each call names one of the target's async methods."""
+    return await serve(path, lambda method, *args: getattr(target, method)(*args))
+
+
 class Client:
     """Connects when first used, and again after the other process has restarted."""
 

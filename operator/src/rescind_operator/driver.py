@@ -14,6 +14,7 @@ from rescind_operator.reconcilers import DEPENDANTS, RECONCILERS, Context, model
 from rescind_operator.serve_config import Serving
 
 POLL_SECONDS = 1.0
+BLOCK_SECONDS = 0.05
 
 logger = logging.getLogger(__name__)
 
@@ -74,8 +75,9 @@ class LocalDriver:
         if news.epoch < view.epoch:
             return await self._start_over()
         view.apply(news)
-        affected = [(Revocation.__name__, tombstone.name) for tombstone in news.stones]
-        affected += [(stored.resource.kind, stored.resource.name) for stored in news.stored]
+        for tombstone in news.stones:
+            self._queue.add((Revocation.__name__, tombstone.name))
+        affected = [(stored.resource.kind, stored.resource.name) for stored in news.stored]
         for kind in {stored.resource.kind for stored in news.stored}:
             affected += [(r.kind, r.name) for dependant in DEPENDANTS.get(kind, ()) for r in view.listed(dependant)]
             if kind == RevocationPolicy.__name__:  # a hold may have ended
@@ -87,8 +89,8 @@ class LocalDriver:
             affected += [(Source.__name__, name) for name in (*selector.sources, *owned)]
             affected += [(Tenant.__name__, name) for name in selector.tenants]
             affected += [(Model.__name__, name) for name in selector.models]
-        for key in dict.fromkeys(affected):
-            self._queue.add(key)
+        for key in dict.fromkeys(affected):  # a block goes ahead of the statuses that follow from it
+            asyncio.get_running_loop().call_later(BLOCK_SECONDS if news.stones else 0, self._queue.add, key)
         return None
 
     async def _relay(self, topic: Topic) -> NoReturn:

@@ -36,12 +36,13 @@ class WorkQueue:
     def __init__(self, reconcile: Callable[[Key], Awaitable[Again | None]]) -> None:
         self._reconcile = reconcile
         self._items: dict[Key, Item] = {}
+        self._is_closed = False
         self._wakes = dict.fromkeys(Topic, 0)
 
     def add(self, key: Key) -> None:
         if item := self._items.get(key):
             item.bell.ring()
-        else:
+        elif not self._is_closed:
             item = self._items[key] = Item()
             item.task = asyncio.create_task(self._drive(key, item))
 
@@ -52,6 +53,7 @@ class WorkQueue:
                 item.bell.ring()
 
     async def aclose(self) -> None:
+        self._is_closed = True
         tasks = [item.task for item in self._items.values() if item.task]
         for task in tasks:
             task.cancel()

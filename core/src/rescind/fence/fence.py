@@ -126,6 +126,10 @@ class Fence:
     def is_current(self) -> bool:
         return boottime() < self._good_until
 
+    @property
+    def _renewal_due(self) -> float:
+        return self._good_until - self._seconds * (1 - 1 / RENEWALS_PER_LEASE)
+
     async def current(self, epoch: int = 0) -> None:
         """Wait, for a lease's length at most, until this process may serve and knows of the given epoch."""
         end = boottime() + self._seconds
@@ -158,7 +162,7 @@ class Fence:
                     await self._ledger.run(leases.acknowledge, self.holder.id, epoch)
                     self._acknowledged = epoch
                 in_step = True
-                await self._stirred.wait(seen, self._seconds / RENEWALS_PER_LEASE)
+                await self._stirred.wait(seen, self._renewal_due - boottime())
             except Exception as error:
                 if in_step:
                     logger.warning("The %s lost the ledger: %s", self.holder.role, describe(error))
@@ -177,14 +181,18 @@ class Fence:
 
     async def _renew(self) -> None:
         asked = boottime()
-        self._learn(await self._ledger.run(leases.renew, self.holder.id, self._seconds, self.view.epoch), asked)
+        if asked >= self._renewal_due:
+            self._learn(await self._ledger.run(leases.renew, self.holder.id, self._seconds, self.view.epoch), asked)
+        else:  # news alone needs no lock and no commit, so all holders can fetch it at once
+            self._learn(await self._ledger.run(leases.news, self.view.epoch), None)
 
-    def _learn(self, changes: Changes, asked: float) -> None:
+    def _learn(self, changes: Changes, asked: float | None) -> None:
         self.view.apply(changes)
         if changes.stones or changes.stored:
             for hold in self._holds:
                 hold.check()
-        self._good_until = asked + self._seconds  # timed from before we asked, so it ends before the ledger's does
+        if asked is not None:  # timed from before we asked, so that it ends before the ledger's record of it does
+            self._good_until = asked + self._seconds
         self._renewed.ring()
 
     async def _keep_wiped(self) -> None:

@@ -37,6 +37,7 @@ class Journal:
     def __init__(self, ledger: Ledger, blobs: Blobs) -> None:
         self._ledger, self._blobs = ledger, blobs
         self._settling = asyncio.Lock()
+        self._begun = self._ended = 0
 
     async def compare(self) -> None:
         """Check that the journal has all that the ledger wrote to it, and replay whatever it has beyond."""
@@ -49,15 +50,23 @@ class Journal:
 
     async def settle(self) -> None:
         """Return once every event committed before the call is in the journal, and the ledger knows all entries."""
+        called = self._begun
         async with self._settling:
-            while True:
-                head = await self._ledger.run(outbox.head)
-                data, is_ours = await asyncio.to_thread(self._next, head)
-                if data is None:
-                    return
-                await self._ledger.run(_absorb, self._checked(data, head), _hash(data))
-                if is_ours and len(head.waiting) < outbox.ENTRY_EVENTS:
-                    return
+            if self._ended > called:  # one that began after this call has done its work
+                return
+            self._begun += 1
+            await self._settle()
+            self._ended = self._begun
+
+    async def _settle(self) -> None:
+        while True:
+            head = await self._ledger.run(outbox.head)
+            data, is_ours = await asyncio.to_thread(self._next, head)
+            if data is None:
+                return
+            await self._ledger.run(_absorb, self._checked(data, head), _hash(data))
+            if is_ours and len(head.waiting) < outbox.ENTRY_EVENTS:
+                return
 
     async def start_again(self) -> None:
         """The override for a lost journal: take what is left of it, then write everything down anew, and say so."""

@@ -3,19 +3,13 @@
 import asyncio
 import sys
 from pathlib import Path
-from typing import Any
 
 from rescind import processes, rpc
 from rescind.index.edge import EdgeIndex
 
 
 async def serve(folder: Path, socket: Path) -> None:
-    index = EdgeIndex(folder)
-
-    async def handle(method: str, *args: Any) -> Any:
-        return await getattr(index, method)(*args)
-
-    await (await rpc.serve(socket, handle)).serve_forever()
+    await (await rpc.serve_methods(socket, EdgeIndex(folder))).serve_forever()
 
 
 if __name__ == "__main__":

@@ -2,9 +2,24 @@
 
 from dataclasses import dataclass, field
 
-from rescind.ledger import api_keys, collections, resources, tombstones
+from sqlalchemy import bindparam, func, select
+
+from rescind.ledger import api_keys, collections, resources, schema, tombstones
 from rescind.ledger.transaction import Transaction
 from rescind.resources import Resource
+
+_WHAT_CHANGED = select(
+    schema.state.c.epoch,
+    *(
+        select(func.max(table.c.epoch)).where(table.c.epoch > bindparam("since"), *only).scalar_subquery()
+        for table, *only in (
+            (schema.tombstones,),
+            (schema.resources, resources.FOLLOWED),
+            (schema.api_keys,),
+            (schema.collections,),
+        )
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -18,13 +33,11 @@ class Changes:
 
 def since(tx: Transaction, known: int) -> Changes:
     """The epoch is read first, so the rows are at least that new. Any that are newer come again next time."""
-    epoch = tx.epoch()
-    if epoch == known:
-        return Changes(epoch)
+    epoch, stones, stored, keys, active = tx(_WHAT_CHANGED, {"since": known}).one()
     return Changes(
         epoch,
-        tombstones.changed(tx, known),
-        resources.changed(tx, known),
-        api_keys.changed(tx, known),
-        collections.changed(tx, known),
+        tombstones.changed(tx, known) if stones else [],
+        resources.changed(tx, known) if stored else [],
+        api_keys.changed(tx, known) if keys else [],
+        collections.changed(tx, known) if active else [],
     )

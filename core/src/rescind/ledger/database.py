@@ -52,10 +52,12 @@ class Database:
 
         def transact() -> T:
             with self.engine.connect() as connection:
+                if self._is_shared:
+                    connection.connection.driver_connection.autocommit = True  # type: ignore[union-attr]
                 tx = Transaction(connection, self.master)
                 result = operation(tx, *args, **kwargs)
                 if self._is_shared and tx.announced:
-                    tx(select(*(func.pg_notify(f"{CHANNEL}_{topic}", "") for topic in tx.announced)))
+                    connection.exec_driver_sql("; ".join(f"NOTIFY {CHANNEL}_{topic}" for topic in tx.announced))
                 connection.commit()
             if not self._is_shared:
                 for topic in tx.announced:
@@ -145,6 +147,7 @@ def _postgres(settings: Settings) -> Engine:
 
 def migrate(tx: Transaction) -> None:
     if not tx.is_sqlite:
+        tx.begin()
         tx(select(func.set_config("idle_in_transaction_session_timeout", "60s", True)))
         tx(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
     config = Config(attributes={"connection": tx.connection})

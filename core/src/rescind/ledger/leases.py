@@ -52,11 +52,21 @@ def join(tx: Transaction, holder: Holder, seconds: float, is_new: bool) -> chang
 
 def renew(tx: Transaction, holder: str, seconds: float, known: int) -> changes.Changes:
     """Under the epoch's lock, so that a lease never runs on past a tombstone that its holder was not given."""
-    epoch = tx.lock()
-    renewed = tx(update(leases).where(leases.c.id == holder).values(expires=tx.clock + seconds)).rowcount
-    if not renewed or epoch < known:
-        raise Unavailable("The ledger has gone back in time.", WENT_BACK)
-    return changes.since(tx, known)
+    tx.lock()
+    if not tx(update(leases).where(leases.c.id == holder).values(expires=tx.clock + seconds)).rowcount:
+        raise _went_back()
+    return news(tx, known)
+
+
+def news(tx: Transaction, known: int) -> changes.Changes:
+    found = changes.since(tx, known)
+    if found.epoch < known:
+        raise _went_back()
+    return found
+
+
+def _went_back() -> Unavailable:
+    return Unavailable("The ledger has gone back in time.", WENT_BACK)
 
 
 def acknowledge(tx: Transaction, holder: str, epoch: int) -> None:

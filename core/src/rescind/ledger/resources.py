@@ -14,6 +14,9 @@ R = TypeVar("R", bound=Resource, covariant=True)
 
 _THE_ONE = (resources.c.kind == bindparam("of_kind"), resources.c.name == bindparam("of_name"))
 _GET = select(resources).where(*_THE_ONE)
+FOLLOWED = resources.c.kind != Revocation.__name__
+_CHANGED = select(resources).where(resources.c.epoch > bindparam("since"), FOLLOWED)
+_LISTED = select(resources).where(resources.c.kind == bindparam("of_kind")).order_by(resources.c.name)
 _CHANGE = update(resources).where(*_THE_ONE)
 
 
@@ -36,16 +39,13 @@ def find(tx: Transaction, kind: type[R], name: str) -> R | None:
 
 
 def listed(tx: Transaction, kind: type[R], deleted_too: bool = False) -> list[R]:
-    rows = tx(select(resources).where(resources.c.kind == kind.__name__).order_by(resources.c.name))
+    rows = tx(_LISTED, {"of_kind": kind.__name__})
     return [_stored(row).resource for row in rows if deleted_too or not row.deleted]
 
 
 def changed(tx: Transaction, since: int) -> list[Stored[Resource]]:
     """Revocations are left out: followers learn of them as tombstones."""
     return [_stored(row) for row in tx(_CHANGED, {"since": since})]
-
-
-_CHANGED = select(resources).where(resources.c.epoch > bindparam("since"), resources.c.kind != Revocation.__name__)
 
 
 def put(tx: Transaction, resource: Resource, old: Stored[Resource] | None) -> None:

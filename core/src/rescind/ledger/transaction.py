@@ -5,7 +5,19 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, CursorResult, Executable, Float, Table, cast, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Executable,
+    Float,
+    Select,
+    Table,
+    cast,
+    func,
+    select,
+    update,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from rescind.ledger.schema import state
@@ -38,9 +50,18 @@ class Transaction:
         self.master = master
         self.announced: set[Topic] = set()
         self._advanced: int | None = None
+        self._locked: int | None = None
 
     def __call__(self, statement: Executable, parameters: Any = None) -> CursorResult[*tuple[Any, ...]]:
+        if not isinstance(statement, Select) or statement is _LOCK:
+            self.begin()
         return self.connection.execute(statement, parameters)
+
+    def begin(self) -> None:
+        """On PostgreSQL each read sees the latest commits anyway, so BEGIN and COMMIT wait for a write or a lock."""
+        driver: Any = self.connection.connection.driver_connection
+        if not self.is_sqlite and driver.autocommit:
+            driver.autocommit = False
 
     @property
     def is_sqlite(self) -> bool:
@@ -58,7 +79,8 @@ class Transaction:
 
     def lock(self) -> int:
         """Go after every change that has begun, and before every other. Returns the epoch."""
-        return self._advanced or int(self(_LOCK).scalar_one())
+        self._locked = self._advanced or self._locked or int(self(_LOCK).scalar_one())
+        return self._locked
 
     def advance(self, *topics: Topic) -> int:
         """The epoch of this transaction's changes. It is one locked row, as sequences can commit out of order."""
@@ -69,7 +91,7 @@ class Transaction:
     def commit(self) -> None:
         """End the transaction early. Whatever follows is another."""
         self.connection.commit()
-        self._advanced = None
+        self._advanced = self._locked = None
 
     def announce(self, *topics: Topic) -> None:
         self.announced.update(topics)

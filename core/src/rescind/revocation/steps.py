@@ -1,6 +1,5 @@
 """A revocation as a list of steps. Each is safe to repeat, and safe beside another operator."""
 
-import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -17,7 +16,7 @@ from rescind.revocation.artifacts import unwiped
 from rescind.values import now, shown
 
 ACKNOWLEDGE_SECONDS = 0.5
-POLL_SECONDS = 1.0
+POLL_SECONDS = 5.0
 HOLD_POLL_SECONDS = 60.0
 
 
@@ -33,8 +32,8 @@ class Verdict:
 
 
 async def block(revocation: Revocation, tombstone: Tombstone, platform: Platform) -> Verdict:
-    acknowledging = acknowledged(platform.ledger, tombstone.blocked_epoch, ACKNOWLEDGE_SECONDS)
-    behind, _ = await asyncio.gather(acknowledging, platform.journal.settle())
+    await platform.journal.settle()
+    behind = await acknowledged(platform.ledger, tombstone.blocked_epoch, ACKNOWLEDGE_SECONDS)
     if behind:
         message = f"Waiting for an acknowledgement, or the end of its lease, from: {', '.join(behind)}."
         return Verdict(False, "Fencing", message, again_in=0)

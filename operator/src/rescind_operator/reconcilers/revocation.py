@@ -38,13 +38,14 @@ async def reconcile(name: str, context: Context) -> Again | None:
     for condition, step in STEPS.items():
         if status.holds(condition):
             continue
-        verdict = await step(revocation, tombstone, platform)
+        before, verdict = status.model_copy(deep=True), await step(revocation, tombstone, platform)
         status.record(condition, verdict.holds, verdict.reason, verdict.message)
         if not status.holds(READY):
             status.record(READY, False, verdict.reason, verdict.message)
         left = (deadline - now()).total_seconds()
         status.record(OVERDUE, left < 0, "DeadlinePassed" if left < 0 else "InTime", f"Due by {shown(deadline)}.")
-        await _save(platform, revocation, tombstone)
+        if status != before or status.observed_generation != revocation.metadata.generation:
+            await _save(platform, revocation, tombstone)
         if not verdict.holds:
             waits = (LONGEST_SLEEP, verdict.again_in, left if left > 0 else None)
             return Again(min(wait for wait in waits if wait is not None), verdict.wake_on)
