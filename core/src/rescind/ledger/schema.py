@@ -50,14 +50,14 @@ api_keys = Table(
     _epoch(),
 )
 
-# Keys wrapped by the master key. Small enough to rewrite at every erasure.
+# Keys wrapped by the master key. Small enough to rewrite at every erasure, which each index would prolong.
 rings = Table(
     "rings",
     metadata,
     _key("id", BigInteger),
-    _column("purpose", index=True),
+    _column("purpose"),
     _column("wrapped", LargeBinary),
-    _epoch(),
+    _column("epoch", BigInteger),
 )
 
 versions = Table(

@@ -107,8 +107,6 @@ def upgrade() -> None:
         sa.Column("epoch", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("ix_rings_epoch", "rings", ["epoch"])
-    op.create_index("ix_rings_purpose", "rings", ["purpose"])
     op.create_table(
         "state",
         sa.Column("installation", sa.Text(), nullable=False),
