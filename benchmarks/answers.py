@@ -2,6 +2,7 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
+from math import comb
 from statistics import mean
 
 from benchmarks import xquad
@@ -56,6 +57,7 @@ def run(report, folder, full):
     with stack.running(folder / "home", xquad.resources(articles)) as server:
         xquad.ingest(server, articles)
         hits, answers = search(server, questions), ask(server, sample)
+        first = answers
         report.add("answer in the retrieved context", in_context(hits, questions), "%", at_least=90, headline=True)
         control = report.add("right answers without retrieval", right(ask(server, sample, False), sample), "%")
         report.add("right answers with retrieval", right(answers, sample), "%", above=control)
@@ -75,3 +77,9 @@ def run(report, folder, full):
         report.add("restarted: hits and citations from the revoked", from_revoked(hits, answers), at_most=0)
         report.add("restarted: answer in the context, for the rest", in_context(hits, kept), "%", at_least=before)
         report.add("restarted: right answers, for the rest", right(answers, kept_sample), "%")
+        # Other passages now fill the context, which changes some answers either way. So the test is for a real loss.
+        lost, gained = (
+            sum(a[q][0] and not b[q][0] for q in kept_sample) for a, b in ((first, answers), (answers, first))
+        )
+        chance_of_loss = sum(comb(lost + gained, n) for n in range(gained + 1)) / 2 ** (lost + gained)
+        report.add(f"sign test on {lost} answers lost and {gained} gained: p", chance_of_loss, at_least=0.05)

@@ -25,7 +25,7 @@ class Timing:
 
     @property
     def added(self):
-        """All but retrieval and the engine's own time: the client, Ray's proxy, the gateway, and the hops between."""
+        """All but retrieval and the engine's own time: the client, the gateway, and the hops between."""
         return self.first_token - self.retrieval - self.engine
 
 

@@ -49,6 +49,7 @@ def qdrant_delete(home, scratch):
     before = shard.info().points_count
     largest = next(iter(shard.scroll(qdrant_edge.ScrollRequest(1, 1, with_payload=True))[0])).payload[SOURCE]
     chosen = qdrant_edge.Filter(must=[qdrant_edge.FieldCondition(SOURCE, qdrant_edge.MatchValue(largest))])
+    shard.count(qdrant_edge.CountRequest(filter=chosen))  # so that it is as warm as ours
     seconds = timed(shard.update, qdrant_edge.UpdateOperation.delete_points_by_filter(chosen))
     assert abs(shard.info().points_count / before - 2 / 3) < 0.01
     shard.close()

@@ -48,6 +48,7 @@ for document in range(chunks // 10):
 for start in range(0, len(batch), 500):
     store.add_documents(batch[start : start + 500])
 
+tombstone.forget("person-6", reason="so that the next one is warm")
 forget("person-7")
 say(began="third")
 signal.signal(signal.SIGALRM, give_up)

@@ -54,6 +54,7 @@ async def _fill(settings, sources, documents, chunks_each):
             await fence.current(await platform.ledger.run(Transaction.epoch))
             await _write(platform, fence, fence.view.require(Source, name), numbers, chunks_each, random)
     await fence.aclose()
+    await platform.ledger.run(jobs.add, jobs.Kind.TIDY, "library")  # so that every measurement is of an optimised shard
     while not await platform.ledger.run(jobs.is_idle, jobs.Kind.TIDY.lane) or await rebuild.is_due(platform, "library"):
         await asyncio.sleep(0.5)
     await platform.aclose()

@@ -113,6 +113,15 @@ def test_files_of_one_name_from_two_places_are_two_documents(rescind, site, fold
     assert "\ufffd[31m" in rescind("search", "quennel", "--tenant", "acme")
 
 
+def test_an_edit_replaces_its_document_after_the_folder_has_moved(rescind, site, folder):
+    rescind("ingest", folder, "--source", "open")
+    moved = folder.rename(folder.with_name("moved"))
+    assert "2 unchanged" in rescind("ingest", moved, "--source", "open")
+    (moved / "a.txt").write_text("The quennel is green.")
+    assert "1 replaced" in rescind("ingest", moved, "--source", "open")
+    assert not site.finds("zorblat")
+
+
 def test_an_encoding_is_never_guessed(rescind, site, folder):
     (folder / "old.txt").write_text("Ask Müller.", "cp1252")
     assert "--encoding" in rescind("ingest", "docs/old.txt", "--source", "open", status=1)

@@ -86,6 +86,8 @@ def test_a_bad_manifest_names_its_fault_and_changes_nothing(site):
         "Remove spec.readers or spec.tenant": source("x", tenant="acme", readers=["globex"]),
         "spec.embedding cannot change": resource("Datastore", "library", embedding={"model": "other/model"}),
         "not a Revocation": source("x", supersedes=["never"]),
+        "metadata.spec: unknown field": {**resource("Tenant", "x"), "metadata": {"name": "x", "spec": {}}},
+        "spec.reason": resource("Revocation", "x", target={"subject": "c17"}, reason="c17 " * 500),
         "declared twice": resource("Tenant", "fine"),
     }
     for message, bad in faults.items():
@@ -106,3 +108,12 @@ def test_only_start_up_settings_reach_the_serve_config():
         ("worker", None),
         ("engine-m", None),
     ]
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+def test_a_model_with_no_gpu_left_says_so_and_starts_when_one_is_free(site):
+    site.engines.capacity = Capacity(gpus=1)
+    site.apply(resource("Model", "another", base="scripted"))
+    assert "0 are free" in unready(site, "model", "another", "NoFreeGPU")
+    site.admin.delete("resources", "model", "assistant")
+    site.wait("model", "another")

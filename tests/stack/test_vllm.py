@@ -172,3 +172,4 @@ def test_ctrl_c_leaves_no_process_behind(server):
     assert server.process.wait(60) == 0
     assert [process for process in everything if process.is_running()] == []
     assert not os.path.exists(server.server.sockets)
+    assert (server.home / "ray/session_latest/logs").is_dir()

@@ -24,13 +24,13 @@ class Client:
             raise Invalid(f'RESCIND_URL is "{url}", but must begin with http:// or https://.')
         self.url = url.rstrip("/").removesuffix("/v1")
         is_secure = url.startswith("https")  # only then are certificates, which take a while to load, of any use
-        self.http = httpx.Client(
-            base_url=self.url,
-            headers=headers,
-            timeout=httpx.Timeout(None, connect=10),
-            verify=is_secure,
-            trust_env=is_secure,
-        )
+        try:
+            timeout = httpx.Timeout(None, connect=10)
+            self.http = httpx.Client(
+                base_url=self.url, headers=headers, timeout=timeout, verify=is_secure, trust_env=is_secure
+            )
+        except httpx.InvalidURL as error:
+            raise Invalid(f'RESCIND_URL is "{url}", which is not an address: {error}.') from None
 
     @classmethod
     def found(cls, tenant: str | None = None) -> "Client":
@@ -75,7 +75,7 @@ class Client:
             return self._checked(self.http.request(method, path, **options))
 
     def _checked(self, response: httpx.Response) -> httpx.Response:
-        if response.is_success:
+        if response.is_success and response.headers.get("content-type") in ("application/json", "text/event-stream"):
             return response
         try:
             error = json.loads(response.read())["error"]

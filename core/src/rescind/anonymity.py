@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from rescind import sealing
 from rescind.errors import Invalid
 from rescind.provenance import normal_subject
-from rescind.resources import Resource, Revocation, RevocationPolicy, Target
+from rescind.resources import Resource, Revocation, RevocationPolicy, Target, parse
 
 R = TypeVar("R", bound=Resource)
 
@@ -36,7 +36,7 @@ def anonymous(resource: R, key: bytes) -> R:
             entry.reason = entry.reason and _redacted(entry.reason, pattern)
     for target in targets:
         _digest_subjects(target, key)
-    return resource
+    return cast(R, parse(resource.plain()))  # what is stored must pass the same limits when it is read
 
 
 def _redacted(text: str, pattern: re.Pattern[str]) -> str:

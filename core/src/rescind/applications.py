@@ -44,7 +44,7 @@ class Application(BaseModel):
 @dataclass(frozen=True)
 class Capacity:
     gateways: int = 1
-    gpus_per_engine: int = 0
+    gpus: int = 0
     listener: str | None = None
 
 

@@ -66,7 +66,10 @@ async def restore(settings: Settings, given: Restoring, report: Report) -> Backu
     """Everything is checked on a copy first, and the ledger is put in place last."""
     if not (given.backup / RECORD).is_file():
         raise Invalid(f"{given.backup} is not a complete backup: it has no {RECORD}.")
-    backup = Backup.model_validate_json((given.backup / RECORD).read_bytes())
+    try:
+        backup = Backup.model_validate_json((given.backup / RECORD).read_bytes())
+    except ValueError:
+        raise Invalid(f"{given.backup / RECORD} is damaged. Use another backup.") from None
     master = MasterKey(given.master_key or settings.master_key_file)
     async with AsyncExitStack() as stack:
         stack.enter_context(files.own(settings.home))

@@ -34,7 +34,7 @@ def applications(models: Iterable[Model], capacity: Capacity) -> list[Applicatio
     def engine(model: Model) -> Application:
         spec = model.spec
         arguments = EngineArguments(
-            model=model.name, base=spec.base, engine=spec.engine, gpus=capacity.gpus_per_engine, replicas=spec.replicas
+            model=model.name, base=spec.base, engine=spec.engine, gpus=min(capacity.gpus, 1), replicas=spec.replicas
         )
         return _application(engine_application(model.name), "engine", arguments)
 

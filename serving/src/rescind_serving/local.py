@@ -6,6 +6,7 @@ import os
 import pkgutil
 import re
 import secrets
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -36,13 +37,15 @@ ENVIRONMENT = {
 }
 SYSTEM = {"automatic_object_spilling_enabled": False}
 OBJECT_STORE_BYTES = 80 * MIB
+RETRY_SECONDS = 30
 LOG_HINT = "The engine's log is under ray/session_latest/logs in RESCIND_HOME."
 
 
 class LocalServe:
     def __init__(self, gateways: int, listener: Path) -> None:
         self.capacity = Capacity(gateways, listener=str(listener))
-        self._deployed: dict[str, Application] = {}
+        self._deployed: dict[str, Application | None] = {}
+        self._retry_at: dict[str, float] = {}
         # Ray's processes end with the thread that started them, so this one stays.
         self._thread = ThreadPoolExecutor(1, "ray")
 
@@ -54,7 +57,11 @@ class LocalServe:
         await self._call(lambda: self._apply({application.name: application for application in applications}))
 
     async def observe(self, application: str) -> Observed:
-        return await self._call(lambda: _observe(application))
+        observed, may_pass = await self._call(lambda: _observe(application))
+        if may_pass and time.monotonic() > self._retry_at.setdefault(application, time.monotonic() + RETRY_SECONDS):
+            del self._retry_at[application]
+            self._deployed[application] = None  # Serve has given up, so the next `apply` deploys it again
+        return observed
 
     async def is_alive(self) -> bool:
         return await self._call(_is_alive)
@@ -79,8 +86,13 @@ class LocalServe:
             _temp_dir=str(folder),
             _system_config=SYSTEM,
         )
+        # Ray links by way of `folder`, which may be a short alias that goes when we do.
+        latest = folder / "session_latest"
+        session = latest.readlink().name
+        latest.unlink()
+        latest.symlink_to(session)
         serve.start(proxy_location="Disabled", logging_config=LOGGING)
-        self.capacity = replace(self.capacity, gpus_per_engine=min(int(ray.cluster_resources().get("GPU", 0)), 1))
+        self.capacity = replace(self.capacity, gpus=int(ray.cluster_resources().get("GPU", 0)))
 
     def _apply(self, wanted: dict[str, Application]) -> None:
         from ray import serve
@@ -102,20 +114,20 @@ def _is_alive() -> bool:
     return any(node["Alive"] for node in ray.nodes())
 
 
-def _observe(name: str) -> Observed:
+def _observe(name: str) -> tuple[Observed, bool]:
+    """Also says whether a failure may pass by itself, as one of the network does."""
     from ray import serve
 
     application = serve.status().applications.get(name)
     deployments = list(application.deployments.values()) if application else []
     if application and application.status == "DEPLOY_FAILED":
-        return Observed(
-            "failed", _cause(" ".join(deployment.message for deployment in deployments) or application.message)
-        )
+        message = " ".join(deployment.message for deployment in deployments) or application.message
+        return Observed("failed", _cause(message)), "rescind.errors.Unavailable" in message
     # During an update, the replicas that run may still be the old ones.
     is_settled = application is not None and application.status != "DEPLOYING"
     if is_settled and any(deployment.replica_states.get("RUNNING") for deployment in deployments):
-        return Observed("running")
-    return Observed("starting")
+        return Observed("running"), False
+    return Observed("starting"), False
 
 
 def _cause(message: str) -> str:

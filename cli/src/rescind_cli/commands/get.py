@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from rescind.errors import NotFound
 from rescind_cli.client import Client
 from rescind_cli.output import json_option, say, show, table
 from rescind_cli.waiting import condition, holds
@@ -63,6 +64,8 @@ def _documents(client: Client, name: str | None, source: str | None, as_json: bo
         page = client.get("documents", source=source, after=after)
         documents += [document for document in page["documents"] if name in (None, document["document"])]
         after = page.get("next")
+    if name and not documents:
+        raise NotFound(f'No document "{name}" is being served. `rescind get documents` lists them.')
     documents.sort(key=lambda document: (document["source"], document["filename"]))
     rows = [
         [d["document"], d["source"], d["filename"], d["chunks"], d["tier"], ",".join(d["subjects"])] for d in documents

@@ -39,8 +39,12 @@ def ingest(
 
     A file that was ingested from the same path before becomes a new version of that document.
     """
-    with progress() as report:
-        results = send(Client.found(), paths, source, subjects, report, encoding)
+    try:
+        with progress() as report:
+            results = send(Client.found(), paths, source, subjects, report, encoding)
+    except KeyboardInterrupt:
+        say("Interrupted. Files that were already sent still go in; run it again for the rest.", aside=True)
+        os._exit(130)  # an ordinary exit would wait for the requests under way
     for result in results:
         if result["result"] == "failed":
             hint = ", or ingest it with --encoding (Windows writes cp1252)" * (result.get("code") == UNKNOWN_ENCODING)
@@ -87,27 +91,24 @@ def _files(path: Path) -> Iterator[File]:
     if not path.is_dir():
         yield File(path, path.name)
         return
-    skipped = 0
-    for parent, folders, names in os.walk(path, onerror=_refuse):
+    skipped, unreadable = 0, list[OSError]()
+    for parent, folders, names in os.walk(path, onerror=unreadable.append):
         folders[:] = sorted(folder for folder in folders if not folder.startswith("."))
         for file in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if file.suffix.lower() in SUFFIXES:
                 yield File(file, file.relative_to(path).as_posix())
             else:
                 skipped += 1
+    yield from (File(Path(error.filename), os.path.relpath(error.filename, path)) for error in unreadable)
     if skipped:
         say(f"{path}: left out {skipped:,} of its files, which are not text or Markdown.", aside=True)
-
-
-def _refuse(error: OSError) -> None:
-    raise error
 
 
 def _batches(files: list[File]) -> Iterator[list[File]]:
     batch: list[File] = []
     total = 0
     for file in files:
-        size = file.path.stat().st_size if file.path.is_file() else 0
+        size = os.path.getsize(file.path) if os.path.isfile(file.path) else 0
         if batch and (total + size > BATCH_BYTES or len(batch) == limits.UPLOAD_FILES):
             yield batch
             batch, total = [], 0
@@ -121,7 +122,7 @@ def _upload(file: File, subjects: Sequence[str], encoding: str | None) -> dict[s
     name, origin = (os.fsencode(text).decode(errors="backslashreplace") for text in (file.name, file.path.resolve()))
     try:
         if not file.path.is_file():
-            error = "it is not a regular file"
+            error = "it is a folder that cannot be read" if file.path.is_dir() else "it is not a regular file"
         elif file.path.stat().st_size > limits.FILE_BYTES:
             error = limits.FILE_TOO_LARGE
         else:

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rescind import files, rpc
-from rescind.errors import Unavailable
+from rescind.errors import RescindError, Unavailable
 from rescind.index import residue, shard
 from rescind.index.helper import Helper
 from rescind.index.interface import CollectionMissing, Health, Ids, Point, Ranking, Search
@@ -125,7 +125,8 @@ class EdgeIndex:
             process = subprocess.Popen(command, stdout=subprocess.PIPE, process_group=0)
             assert process.stdout
             try:
-                await asyncio.to_thread(process.stdout.readline)  # it listens, or it has ended
+                if not await asyncio.to_thread(process.stdout.readline) and await asyncio.to_thread(process.wait) > 0:
+                    raise RescindError(f"The collection in {self._active / name} cannot be opened. Restore a backup.")
             except BaseException:
                 process.kill()
                 raise

@@ -42,7 +42,10 @@ class Database:
 
     async def prepare(self) -> Self:
         """Create or migrate the tables, and check that the master key is theirs."""
-        await self.run(_prepare)
+        try:
+            await self.run(_prepare)
+        except DBAPIError as error:
+            raise Invalid(f"The ledger cannot be opened: {_cause(error)}.") from None
         if not self._is_shared:
             await self.run(rings.scrub)  # a crash may have come between an erasure's commit and its checkpoint
         return self

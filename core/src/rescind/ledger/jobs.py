@@ -33,7 +33,7 @@ class Job:
 
 def add(tx: Transaction, kind: Kind, key: str) -> None:
     """A job that is already running runs once more, as it may have begun before the caller's change."""
-    tx.put(jobs, [{"kind": kind, "key": key, "lane": kind.lane, "attempts": 0, "not_before": 0}])
+    tx.put(jobs, [{"kind": kind, "key": key, "lane": kind.lane, "attempts": 0, "not_before": 0, "error": None}])
     tx.announce(Topic.JOB_ADDED)
 
 

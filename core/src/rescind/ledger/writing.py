@@ -94,6 +94,8 @@ def begin(tx: Transaction, source: Source, writer: str, drafts: Sequence[Draft])
         tags += [{"digest": tag, "document": provenance.document, "late": twin is not None} for tag in draft.subjects]
         if twin and _is_same(twin, draft):
             _name_subjects(tx, twin.version.id, draft.details.subjects)
+            if twin.origin != draft.origin:  # the file has moved, and its next edit will come from there
+                tx(_CHANGE, {"version": twin.version.id, "origin": draft.origin})
             outcomes.append(Unchanged(twin.version))
             continue
         ring, key = ring or rings.with_room(tx, source.name), sealing.new_key()

@@ -2,13 +2,14 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, ClassVar, Final, Literal
+from typing import Annotated, Any, ClassVar, Final, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from rescind.values import Value, now
 
 API_VERSION: Final = "rescind.dev/v1alpha1"
+KUBERNETES_METADATA = ("namespace", "uid", "resourceVersion", "managedFields", "ownerReferences", "finalizers")
 
 
 def _name(text: str) -> str:
@@ -31,13 +32,17 @@ Note = Annotated[str, Field(min_length=1, max_length=2000, coerce_numbers_to_str
 
 
 class Metadata(Value):
-    model_config = ConfigDict(extra="ignore")  # Kubernetes adds fields of its own
-
     name: Name
     labels: dict[str, str] | None = None
     annotations: dict[str, str] | None = None
     generation: int | None = None
     creation_timestamp: datetime | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_what_kubernetes_adds(cls, given: Any) -> Any:
+        """Any other unknown field is refused: it may be a spec that was indented too far."""
+        return {k: v for k, v in given.items() if k not in KUBERNETES_METADATA} if isinstance(given, dict) else given
 
 
 class Condition(Value):

@@ -85,6 +85,7 @@ class SourceSpec(Value):
     license: str = Field(min_length=1, max_length=500)
     """An SPDX expression. `OR` takes the freer tier, `AND` the stricter, and anything unknown is high-risk."""
     acquisition: Acquisition | None = None
+    """How the rights were obtained, for the record."""
     attribution: Note | None = None
     """The credit that citations carry. Needed where the tier requires attribution; the Source's name by default."""
     tenant: Name | None = None

@@ -31,6 +31,7 @@ class ModelSpec(Value):
     max_tokens: int = Field(1024, ge=1)
     """The longest answer, whatever a request asks for."""
     replicas: int = Field(1, ge=1, le=1000)
+    """Each takes one GPU, where there are any. A change restarts the engine."""
     engine: Engine = Engine()
     """Settings whose change restarts the engine."""
 

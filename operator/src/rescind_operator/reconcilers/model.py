@@ -17,9 +17,9 @@ async def reconcile(name: str, context: Context) -> Again | None:
     model = context.view.find(Model, name)
     if model is None:
         return None
-    if refusal := _refusal(model, context):
+    if refusal := _refusals(context).get(name):
         await context.report(model, refusal)
-        return None
+        return Again(POLL_SECONDS)  # another Model may give up its GPU
     engine = await context.serving.observe(engine_application(name))
     if engine.phase == "failed":
         unready: Unready | None = Unready("EngineFailed", engine.message)
@@ -33,8 +33,22 @@ async def reconcile(name: str, context: Context) -> Again | None:
 
 
 async def deploy(context: Context) -> None:
-    servable = [model for model in context.view.listed(Model) if not _refusal(model, context)]
+    servable = [context.view.require(Model, name) for name, refusal in _refusals(context).items() if not refusal]
     await context.serving.apply(serve_config.applications(servable, context.serving.capacity))
+
+
+def _refusals(context: Context) -> dict[str, Unready | None]:
+    """Why each Model gets no engine, if it does not. GPUs go to the oldest Models first."""
+    refusals, free = {}, context.serving.capacity.gpus
+    for model in sorted(context.view.listed(Model), key=lambda one: (one.metadata.creation_timestamp, one.name)):
+        refusals[model.name], wanted = _refusal(model, context), model.spec.replicas
+        if context.serving.capacity.gpus and not refusals[model.name]:
+            if wanted > free:
+                message = f"Each replica needs a GPU, and {free} are free. Lower spec.replicas, or delete a Model."
+                refusals[model.name] = Unready("NoFreeGPU", message)
+            else:
+                free -= wanted
+    return refusals
 
 
 def _refusal(model: Model, context: Context) -> Unready | None:

@@ -26,7 +26,7 @@ class Uploads(Value):
 class SearchRequest(Value):
     query: Phrase
     k: int = Field(5, ge=1, le=limits.HITS)
-    datastores: list[str] | None = Field(None, max_length=100)
+    datastores: list[str] | None = Field(None, min_length=1, max_length=100)
 
 
 class ListRequest(Value):

@@ -124,6 +124,8 @@ class Exchange:
         """In OpenAI's shape, which its clients raise from, in the middle of a stream too."""
         kind = "server_error" if error.status >= 500 else "invalid_request_error"
         value = {"error": {"message": str(error), "type": kind, "param": None, "code": error.code}}
+        if self._has_ended:
+            return
         if self._has_started:
             await self._write(_event(value), is_last=True)
         else:
@@ -141,9 +143,9 @@ class Exchange:
 
     async def _write(self, body: bytes, is_last: bool, hold: Hold | None = None) -> None:
         """A client that has stopped reading must not keep a cut hold, and with it an erasure, waiting."""
-        self._has_ended = is_last
         sending = self._send({"type": "http.response.body", "body": body, "more_body": not is_last})
         await (hold.during(sending) if hold else sending)
+        self._has_ended = is_last
 
 
 def _event(value: Any) -> bytes:
