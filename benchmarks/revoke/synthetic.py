@@ -47,6 +47,7 @@ def fill(server, ledger_url, sources, documents, chunks_each=10):
 async def _fill(settings, sources, documents, chunks_each):
     platform = await Platform.connect(settings)
     fence = await platform.join("loader")
+    await platform.ledger.run(_defer_rebuild, fence.holder.id)
     random = np.random.default_rng(len(sources[0]))
     for start in range(0, documents, BATCH_DOCUMENTS):
         for name in sources:
@@ -54,10 +55,15 @@ async def _fill(settings, sources, documents, chunks_each):
             await fence.current(await platform.ledger.run(Transaction.epoch))
             await _write(platform, fence, fence.view.require(Source, name), numbers, chunks_each, random)
     await fence.aclose()
-    await platform.ledger.run(jobs.add, jobs.Kind.TIDY, "library")  # so that every measurement is of an optimised shard
     while not await platform.ledger.run(jobs.is_idle, jobs.Kind.TIDY.lane) or await rebuild.is_due(platform, "library"):
         await asyncio.sleep(0.5)
     await platform.aclose()
+
+
+def _defer_rebuild(tx, holder):
+    """The shard is optimised once, when the loader's lease ends, so all measurements start from a like state."""
+    jobs.add(tx, jobs.Kind.TIDY, "library")
+    assert jobs.claim(tx, jobs.Kind.TIDY.lane, holder)
 
 
 async def _write(platform, fence, source, numbers, chunks_each, random):

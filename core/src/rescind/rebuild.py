@@ -19,6 +19,7 @@ from rescind.ledger.transaction import PAGE
 from rescind.platform import Platform
 
 COPY_POINTS = 2048
+CATCH_UP_ROUNDS = 10
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,21 @@ async def rebuild(
         raise RescindError(f'Datastore "{datastore}": the rebuilt collection has points that it must not.')
     lost = await _copy(index, old, new, np.setdiff1d(kept, seeded, assume_unique=True))
 
+    async def catch_up() -> int:
+        nonlocal epoch, kept
+        epoch, late = await ledger.run(erasing.committed_since, datastore, epoch)
+        ids = point_ids([version for version in late if version[0] not in leaving])
+        ids = ids[~np.isin(ids, kept)]
+        lost.update(await _copy(index, old, new, ids))
+        kept = np.append(kept, ids)
+        return len(ids)
+
+    for _ in range(CATCH_UP_ROUNDS):
+        if await catch_up() < COPY_POINTS:
+            break
     await ledger.run(collections.hold_commits, new, True)
     try:
-        late = await ledger.run(erasing.committed_since, datastore, epoch)
-        late_ids = point_ids([version for version in late if version[0] not in leaving])
-        lost |= await _copy(index, old, new, late_ids[~np.isin(late_ids, kept)])
+        await catch_up()
         await ledger.run(switch_unless_held, new, leaving)
     except Exception:
         with suppress(Unavailable):

@@ -37,10 +37,11 @@ def committed(tx: Transaction, datastore: str, after: int, limit: int) -> list[t
     return [(row.id, row.chunks) for row in tx(page)]
 
 
-def committed_since(tx: Transaction, datastore: str, epoch: int) -> list[tuple[int, int]]:
+def committed_since(tx: Transaction, datastore: str, epoch: int) -> tuple[int, list[tuple[int, int]]]:
+    """Also returns the epoch from which to ask next."""
+    now, served = tx.epoch(), (State.LIVE, State.REPLACED)
     rows = tx(select(*COLUMNS).where(versions.c.epoch > epoch))
-    served = (State.LIVE, State.REPLACED)
-    return [(row.id, row.chunks) for row in rows if row.datastore == datastore and row.state in served]
+    return now, [(row.id, row.chunks) for row in rows if row.datastore == datastore and row.state in served]
 
 
 def chunks_indexed(tx: Transaction, datastore: str, states: Sequence[State]) -> int:
