@@ -111,23 +111,25 @@ def measure(report, server, url, folder, size, repeats):
     return blocked, subject, third
 
 
-def with_a_past(report, server, url, count):
+def make_a_past(server, url, count):
     """Each past Revocation erased a document of its own, and has its receipt."""
-    before = milliseconds(idle_searches(server, 3000))
     synthetic.fill(server, url, ["former"], count, chunks_each=1)
     documents, after = [], 0
     while after is not None:
         page = server.admin.get("documents", source="former", after=after)
         documents, after = documents + [one["document"] for one in page["documents"]], page.get("next")
-    began = time.perf_counter()
     for start in range(0, count, 500):
         batch = documents[start : start + 500]
         server.apply(*(resource("Revocation", name, target={"documents": [name]}, immediate=True) for name in batch))
         for name in batch:
             server.wait("revocation", name, seconds=600)
-    report.add("revocations to their receipts, 500 at a time", count / (time.perf_counter() - began), "a second")
+        progress(f"{start + len(batch):,} past revocations")
     eventually(lambda: server.get("source", "former")["status"]["documents"] == 0)
-    ratio = milliseconds(idle_searches(server, 3000)) / before
+
+
+def compare_with_a_past(report, with_one, without, count):
+    turns = [[timed(server.search, query, k=5) for server in (with_one, without)] for query in QUERIES * 2]
+    ratio = np.divide(*np.median(turns, axis=0))
     report.add(f"median search with {count:,} past revocations, over none", ratio, "times", at_most=1.1)
 
 

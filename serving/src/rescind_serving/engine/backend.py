@@ -59,6 +59,7 @@ class VllmBackend:
                 model=str(folder),
                 max_model_len=arguments.engine.context_tokens or -1,
                 enable_prefix_caching=True,
+                enable_extensible_kv_cache=False,  # its tensors span unmapped memory, which a wipe cannot write
                 worker_extension_cls="rescind_serving.engine.extension.Extension",
                 disable_log_stats=True,
                 **options,
