@@ -85,13 +85,13 @@ class Installation:
         time.sleep(chance.uniform(1, 4))
 
 
-def trial(folder, database, revocations, faults, tokens=60, **environment):
+def trial(folder, database, revocations, faults, tokens=60, notice=0.2, **environment):
     installation, chance = Installation(folder, database, environment), random.Random(revocations)
     with installation.running:
         installation.start()
         database.execute(checker.TRIGGERS, installation.name)
         key = installation.server.admin.post("keys", admin=True)["key"]
-        load = Workload(installation.server.url, key, tokens, seed=revocations)
+        load = Workload(installation.server.url, key, tokens, notice, seed=revocations)
         load.start()
         order = itertools.chain.from_iterable(chance.sample(faults, len(faults)) for _ in itertools.count())
         while not load.is_ending and (
@@ -135,7 +135,7 @@ def trial(folder, database, revocations, faults, tokens=60, **environment):
 def run(report, folder, full):
     scripted = {**stack.SCRIPTED, "SCRIPTED_PAUSE": "0.02"}
     trials = {"scripted": (1000 if full else 200, EVERY_FAULT, scripted)}
-    trials |= {"vLLM": (100, ENGINE_FAULTS, {})} if full else {}
+    trials |= {"vLLM": (100, ENGINE_FAULTS, {"notice": 4})} if full else {}
     violations = 0
     with postgres.running() as database:
         for name, (revocations, faults, environment) in trials.items():

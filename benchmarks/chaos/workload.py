@@ -47,11 +47,12 @@ class History:
 
 
 class Workload:
-    def __init__(self, url, key, tokens, seed):
+    def __init__(self, url, key, tokens, notice, seed):
+        """A target is streamed about for up to `notice` seconds before its revocation."""
         self.history, self.is_ending = History(), False
         self.client = Client(url, key, "acme")
         self.client.http.timeout = httpx.Timeout(15)
-        self._tokens, self._random = tokens, random.Random(seed)
+        self._tokens, self._notice, self._random = tokens, notice, random.Random(seed)
         self._numbers, self._targets, self._watched = itertools.count(), [], []
         self._errors, self._signed = [], 0
         loops = [self._ingest, self._revoke, self._revoke, self._search, self._stream, self._stream]
@@ -126,7 +127,7 @@ class Workload:
         except IndexError:
             return time.sleep(0.02)
         self._watched = [*self._watched[-5:], documents[-1]]
-        time.sleep(self._random.uniform(0, 0.2))  # so that streams come to depend on it
+        time.sleep(self._random.uniform(0, self._notice))
         name = f"r{documents[0].number}"
         self.history.revocations[name] = {document.secret for document in documents}
         revocation = resource("Revocation", name, target=target, immediate=self._random.random() < 0.5)

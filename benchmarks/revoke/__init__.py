@@ -34,6 +34,7 @@ NOTES = [
 
 @contextmanager
 def installation(folder, database, chunks):
+    folder.mkdir(exist_ok=True)
     url = database.url(database.new_database())
     with stack.running(
         folder / "home", RESOURCES, "--gateways", "2", RESCIND_LEDGER_URL=url, **stack.SCRIPTED
@@ -133,29 +134,27 @@ def compare_with_a_past(report, with_one, without, count):
     report.add(f"median search with {count:,} past revocations, over none", ratio, "times", at_most=1.1)
 
 
+def compare_with_the_peer(report, folder, subject, third, patience):
+    their_subject, their_third = baselines.tombstone_erase(folder, 10**4, patience)
+    report.add("tombstone-erase, to a receipt for one subject", their_subject, "s")
+    report.add("that over ours", their_subject / subject, "times", at_least=10)
+    report.add(f"tombstone-erase, for a third{'' if their_third else ': no receipt in'}", their_third or patience, "s")
+    label = f"that over ours{'' if their_third else ', at the least'}"
+    report.add(label, (their_third or patience) / third, "times", at_least=10)
+
+
 def run(report, folder, full):
     report.notes += NOTES
-    results = {}
+    results, past = {}, 10_000 if full else 500
     with postgres.running() as database:
         for size in (10**4, 10**5, 10**6) if full else (10**4,):
             with installation(folder, database, size) as (server, url):
                 results[size] = measure(report, server, url, folder, size, repeats=5 if size < 10**5 else 1)
-        with installation(folder, database, 10**4) as (server, url):
-            with_a_past(report, server, url, 10_000 if full else 500)
+        with installation(folder / "past", database, 10**4) as (with_one, url):
+            make_a_past(with_one, url, past)
+            with installation(folder, database, 10**4) as (without, _):
+                compare_with_a_past(report, with_one, without, past)
     if full:
-        report.add(
-            "to Blocked at 1,000,000 chunks, over 10,000", results[10**6][0] / results[10**4][0], "times", below=1.5
-        )
-
-    patience = 120 if full else 30
-    their_subject, their_third = baselines.tombstone_erase(folder / "peer", 10**4, patience)
-    _, subject, third = results[10**4]
-    report.add("tombstone-erase, to a receipt for one subject", their_subject, "s")
-    report.add("that over ours", their_subject / subject, "times", at_least=10)
-    report.add(f"tombstone-erase, for a third{'' if their_third else ': no receipt in'}", their_third or patience, "s")
-    report.add(
-        f"that over ours{'' if their_third else ', at the least'}",
-        (their_third or patience) / third,
-        "times",
-        at_least=10,
-    )
+        growth = results[10**6][0] / results[10**4][0]
+        report.add("to Blocked at 1,000,000 chunks, over 10,000", growth, "times", below=1.5)
+    compare_with_the_peer(report, folder / "peer", *results[10**4][1:], patience=120 if full else 30)
