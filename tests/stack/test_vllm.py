@@ -140,6 +140,11 @@ def test_everything_listens_on_loopback(server):
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 
+def test_rays_usage_process_which_asks_cloud_metadata_addresses_is_not_started(server):
+    assert server.processes("gcs_server")
+    assert not server.processes("dashboard/dashboard.py")
+
+
 def test_a_model_that_cannot_start_says_why_and_harms_no_other(server):
     server.apply(resource("Model", "typo", base="/no/such/model"))
     eventually(lambda: server.reason("model", "typo") == "EngineFailed")

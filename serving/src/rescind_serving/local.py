@@ -72,9 +72,12 @@ class LocalServe:
     def _start(self, folder: Path) -> None:
         import ray
         from ray import serve
+        from ray._private.node import Node
 
         from rescind_serving.deployments import LOGGING
 
+        # Without a dashboard that process only gathers usage: it asks cloud metadata addresses, reporting off or not.
+        Node.start_api_server = lambda *_, **__: None
         logging.getLogger("ray.serve").addFilter(lambda record: record.levelno >= logging.ERROR)
         ray.init(
             address="local",
