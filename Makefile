@@ -2,7 +2,7 @@
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
 BIN := .venv/bin
 
-.PHONY: install postgres demo test lint format
+.PHONY: install postgres kubernetes demo test e2e lint format
 
 install: | $(UV)
 	$(UV) sync --locked --extra local
@@ -22,8 +22,18 @@ postgres:
 	elif command -v micromamba >/dev/null; then micromamba create -qy -p $(CURDIR)/.tools/postgres -c conda-forge postgresql; \
 	else echo "The tests need PostgreSQL. Install it, or micromamba, and run this again." >&2; exit 1; fi
 
-test: install postgres
+# And their own Kubernetes control plane, with kubectl and Helm, from conda-forge.
+kubernetes: .tools/kubernetes/bin/helm
+.tools/kubernetes/bin/helm:
+	@command -v micromamba >/dev/null || { echo "The tests need a Kubernetes control plane. Install micromamba, and run this again." >&2; exit 1; }
+	micromamba create -qy -p $(CURDIR)/.tools/kubernetes -c conda-forge kubernetes-server kubernetes-client kubernetes-helm etcd
+
+test: install postgres kubernetes
 	$(BIN)/pytest
+
+# Needs Docker, kind, kubectl and Helm.
+e2e: install
+	tests/e2e/story.sh
 
 lint: install
 	$(BIN)/ruff check .

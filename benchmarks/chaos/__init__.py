@@ -9,12 +9,12 @@ from contextlib import ExitStack, suppress
 import psutil
 
 from benchmarks.chaos import checker
-from benchmarks.chaos.wire import Wire
 from benchmarks.chaos.workload import Workload
 from benchmarks.report import progress
 from rescind_cli.waiting import holds
 from tests.rig import postgres, stack
 from tests.rig.api import eventually, resource, source
+from tests.rig.wire import Wire
 
 LEASE_SECONDS = 3
 RESOURCES = [

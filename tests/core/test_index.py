@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from qdrant_client import AsyncQdrantClient
 
-from rescind.index import SENTINEL, CollectionMissing, Point, Search, point_ids, residue, salted, version_of
+from rescind.index import SENTINEL, CollectionMissing, Layout, Point, Search, point_ids, residue, salted, version_of
 from rescind.index.edge import EdgeIndex
 from rescind.index.server import ServerIndex
 from rescind.index.terms import TermCoder
@@ -46,7 +46,7 @@ def name():
 async def index(request, tmp_path, name):
     url = os.environ.get("RESCIND_TEST_QDRANT_URL", ":memory:")
     index = EdgeIndex(tmp_path) if request.param == "edge" else ServerIndex(AsyncQdrantClient(url))
-    await index.create(name, SIZE)
+    await index.create(name, Layout(SIZE))
     yield index
     for made in await index.collections():
         if made.startswith(name):
@@ -91,7 +91,7 @@ async def test_what_a_reader_cannot_see_does_not_move_its_scores(index, name):
 
 async def test_a_seeded_collection_has_nothing_outside_what_it_keeps(index, name):
     await index.write(name, [point(1), point(2)])
-    await index.seed(f"{name}-2", SIZE, name, np.array([SENTINEL, 1 << 16]))
+    await index.seed(f"{name}-2", Layout(SIZE), name, np.array([SENTINEL, 1 << 16]))
     assert {SENTINEL} <= set(await index.ids(f"{name}-2")) <= {SENTINEL, 1 << 16}
 
 
@@ -115,7 +115,7 @@ async def test_edge_leaves_no_byte_of_what_a_rebuild_drops(index, name, tmp_path
         doomed = [alive.pop(id) for id in random.choice(list(alive), 3, replace=False)]
         traces = residue.trace(KEY, [one.dense for one in (*doomed, *alive.values())])
         assert (await index.scan(KEY, traces)).all()
-        await index.seed(f"{name}+", SIZE, name, np.array([SENTINEL, *alive]))
+        await index.seed(f"{name}+", Layout(SIZE), name, np.array([SENTINEL, *alive]))
         await index.drop(name)
         name += "+"
         assert (await index.scan(KEY, traces)).tolist() == [False] * 3 + [True] * len(alive)

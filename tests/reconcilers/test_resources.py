@@ -112,8 +112,8 @@ def test_only_start_up_settings_reach_the_serve_config():
 
 @pytest.mark.parametrize("database", ["sqlite"])
 def test_a_model_with_no_gpu_left_says_so_and_starts_when_one_is_free(site):
-    site.engines.capacity = Capacity(gpus=1)
+    site.engines.capacity = Capacity(nodes=(1,))
     site.apply(resource("Model", "another", base="scripted"))
-    assert "0 are free" in unready(site, "model", "another", "NoFreeGPU")
+    assert "room for 0 of its 1" in unready(site, "model", "another", "NoFreeGPU")
     site.admin.delete("resources", "model", "assistant")
     site.wait("model", "another")

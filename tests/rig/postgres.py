@@ -25,15 +25,15 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, folder, port):
-        self.folder, self.port = folder, port
+    def __init__(self, folder, port, password):
+        self.folder, self.port, self._password = folder, port, password
         self._numbers = itertools.count()
 
     def url(self, database="postgres", user="rescind"):
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
 
     def execute(self, statement, database="postgres"):
-        with psycopg.connect(self.url(database), autocommit=True) as connection:
+        with psycopg.connect(self.url(database), password=self._password, autocommit=True) as connection:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
@@ -44,7 +44,7 @@ class Postgres:
 
 
 @contextmanager
-def running(*settings):
+def running(*settings, port=None, password=None):
     initdb = shutil.which("initdb", path=os.pathsep.join([*map(str, PLACES), os.environ["PATH"]]))
     assert initdb, "PostgreSQL is not installed: run `make postgres`"
     as_user = {"user": "nobody"} if os.geteuid() == 0 else {}  # it refuses to run as root
@@ -52,12 +52,10 @@ def running(*settings):
         if as_user:
             shutil.chown(folder, "nobody")
         options = {"cwd": folder, "stdout": subprocess.DEVNULL, **as_user}
-        subprocess.run(
-            [initdb, "-D", "data", "-U", "rescind", "-A", "trust", "-E", "UTF8", "--locale=C", "-N"],
-            check=True,
-            **options,
-        )
-        server = Postgres(Path(folder, "data"), free_port())
+        Path(folder, "password").write_text(password or "unused")
+        access = ["-U", "rescind", "-A", "scram-sha-256" if password else "trust", "--pwfile", "password"]
+        subprocess.run([initdb, "-D", "data", *access, "-E", "UTF8", "--locale=C", "-N"], check=True, **options)
+        server = Postgres(Path(folder, "data"), port or free_port(), password)
         command = [
             Path(initdb).with_name("postgres"),
             "-D",

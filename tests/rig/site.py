@@ -94,26 +94,32 @@ class Site(Api):
         index, name = self.platform.index, self.collection(datastore)
         return self.call(index.read(name, [id for id in self.call(index.ids(name)).tolist() if id]))
 
+    async def _connect(self, ledger, parts, without_journal):
+        settings = self.settings
+        await ledger.prepare()
+        if settings.qdrant_url:
+            client = AsyncQdrantClient(path=str(settings.home / "qdrant"), force_disable_check_same_thread=True)
+        index = ServerIndex(client) if settings.qdrant_url else EdgeIndex(settings.index_folder)
+        parts.push_async_callback(index.aclose)
+        platform = await Platform.connect(settings, ledger, index)
+        await (platform.journal.start_again() if without_journal else platform.journal.compare())
+        await ledger.run(admission.install_shipped)
+        for lease in await ledger.run(leases.listed):  # this process stands for all those of the last run
+            await ledger.run(leases.end, lease.holder.id)
+        return platform
+
+    async def _operate(self, parts):
+        self.driver = await LocalDriver(self.platform, self.engines).start()
+        parts.push_async_callback(lambda: self.driver.aclose())
+
     async def _start(self, without_journal):
         settings = self.settings
         settings.home.mkdir(exist_ok=True)
         async with AsyncExitStack() as parts:
             ledger = Database(settings)
             parts.push_async_callback(ledger.aclose)
-            await ledger.prepare()
-            if settings.qdrant_url:
-                index = ServerIndex(
-                    AsyncQdrantClient(path=str(settings.home / "qdrant"), force_disable_check_same_thread=True)
-                )
-            else:
-                index = EdgeIndex(settings.index_folder)
-            parts.push_async_callback(index.aclose)
-            self.platform = platform = await Platform.connect(settings, ledger, index)
-            await (platform.journal.start_again() if without_journal else platform.journal.compare())
-            await ledger.run(admission.install_shipped)
+            self.platform = platform = await self._connect(ledger, parts, without_journal)
             key = await ledger.run(api_keys.create, None, "local")
-            for lease in await ledger.run(leases.listed):  # this process stands for all those of the last run
-                await ledger.run(leases.end, lease.holder.id)
 
             self.engines = Engines(platform)
             parts.push_async_callback(self.engines.apply, [])
@@ -121,8 +127,7 @@ class Site(Api):
             parts.push_async_callback(lambda: self.worker.aclose())
             self.fence = await platform.join("gateway")
             parts.push_async_callback(self.fence.aclose)
-            self.driver = await LocalDriver(platform, self.engines).start()
-            parts.push_async_callback(lambda: self.driver.aclose())
+            await self._operate(parts)
 
             retriever = Retriever(platform, self.fence, EMBEDDERS)
             gateway = Gateway(Services(platform, self.fence, retriever, self.engines.of, self.worker.ingest))

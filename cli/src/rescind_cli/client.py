@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
 
+import click
 import httpx
 
 from rescind.errors import Invalid, RescindError, Unavailable
@@ -34,6 +35,9 @@ class Client:
 
     @classmethod
     def found(cls, tenant: str | None = None) -> "Client":
+        if (running := click.get_current_context(silent=True)) and running.obj:  # as `kubectl rescind`
+            url, key = running.obj()
+            return cls(url, key, tenant)
         url, key = os.environ.get("RESCIND_URL"), os.environ.get("RESCIND_API_KEY")
         if url:
             if not key:

@@ -10,6 +10,7 @@ from rescind.errors import RescindError
 COMMANDS = {
     "demo": "Tell the whole story on this machine.",
     "up": "Run everything on this machine, in the foreground.",
+    "operator": "Run the Kubernetes operator. The Helm chart starts this.",
     "apply": "Create or update resources from manifests.",
     "get": "Show resources, or documents.",
     "delete": "Stop serving a resource. Nothing is erased.",

@@ -80,6 +80,7 @@ async def _until_stopped(settings: Settings, options: Options, declared: list[Re
     finally:
         settings.server_file.unlink(missing_ok=True)
         processes.end_descendants()  # every part is safe against a crash, so none needs longer
+        _link_rays_logs(settings.home / "ray" / "session_latest")
 
 
 async def _serve(settings: Settings, options: Options, declared: list[Resource]) -> NoReturn:
@@ -178,6 +179,14 @@ def _ray_folder(settings: Settings) -> Path:
         shutil.rmtree(old)
     link.symlink_to(folder)
     return link
+
+
+def _link_rays_logs(latest: Path) -> None:
+    """Ray's own link goes by way of the sockets' folder, which ends with us."""
+    if latest.is_symlink():
+        session = latest.readlink().name
+        latest.unlink()
+        latest.symlink_to(session)
 
 
 async def _listen(host: str, port: int, was_killed: bool) -> socket.socket:

@@ -97,7 +97,8 @@ async def restore(settings: Settings, given: Restoring, report: Report) -> Backu
         journal = Journal(ledger, blobs)
         await (journal.start_again() if given.without_journal else journal.compare())
 
-        files.write_durably(settings.master_key_file, master.path.read_bytes())
+        if given.master_key:
+            files.write_durably(settings.master_key_file, master.path.read_bytes())
         if settings.qdrant_url:
             shards = await stack.enter_async_context(aclosing(EdgeIndex(staged.index_folder)))
             server = await stack.enter_async_context(aclosing(connect_index(settings)))
@@ -127,7 +128,7 @@ async def _copy_index(snapshot: Ledger, live: Ledger, source: Index, target: Ind
             raise Invalid(
                 f'The index has a collection of Datastore "{collection.datastore}" already. Use an empty one.'
             )
-        await target.create(collection.name, collection.dimensions)
+        await target.create(collection.name, await snapshot.run(rebuild.layout, collection))
         ids = point_ids(await rebuild.committed(snapshot, collection.datastore)).tolist()
         for done, page in enumerate(pages(ids, rebuild.COPY_POINTS)):
             report(f"Copying {collection.datastore}: {done * rebuild.COPY_POINTS:,} of {len(ids):,} chunks")

@@ -18,6 +18,10 @@ def pid_space() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip() + os.readlink("/proc/self/ns/pid")
 
 
+def _own_pod() -> str | None:
+    return os.environ.get("RESCIND_POD_UID")
+
+
 def _started(pid: int) -> int | None:
     try:
         state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
@@ -32,14 +36,18 @@ class Processes:
 
     space: str
     members: tuple[tuple[int, int | None], ...]
+    pod: str | None = None
+    """The UID of the Kubernetes pod that they run in."""
 
     @classmethod
     def of(cls, *helpers: int) -> "Processes":
-        return cls(pid_space(), tuple((pid, _started(pid)) for pid in (os.getpid(), *helpers)))
+        return cls(pid_space(), tuple((pid, _started(pid)) for pid in (os.getpid(), *helpers)), _own_pod())
 
     def are_gone(self) -> bool:
         """True only with proof."""
-        return self.space == pid_space() and all(tick is None or _started(pid) != tick for pid, tick in self.members)
+        if self.space != pid_space():  # a pod's container is started again only after it has ended
+            return self.pod is not None and self.pod == _own_pod()
+        return all(tick is None or _started(pid) != tick for pid, tick in self.members)
 
 
 def end_with_parent(by: int = signal.SIGKILL) -> None:

@@ -11,12 +11,13 @@ import numpy as np
 
 from rescind import binding
 from rescind.errors import RescindError, Unavailable
-from rescind.index import SENTINEL, CollectionMissing, Ids, Index, point_ids, version_of
-from rescind.ledger import Ledger, Transaction, catalog, collections, erasing
+from rescind.index import SENTINEL, CollectionMissing, Ids, Index, Layout, point_ids, version_of
+from rescind.ledger import Ledger, Transaction, catalog, collections, erasing, resources
 from rescind.ledger.catalog import State
 from rescind.ledger.collections import Collection
 from rescind.ledger.transaction import PAGE
 from rescind.platform import Platform
+from rescind.resources import Datastore
 
 COPY_POINTS = 2048
 CATCH_UP_ROUNDS = 10
@@ -44,10 +45,11 @@ async def rebuild(
     epoch, stale = await ledger.run(_unheld_stale, datastore)
     leaving = {*doomed, *stale}
     kept = point_ids([version for version in await committed(ledger, datastore) if version[0] not in leaving])
+    wanted = await ledger.run(layout, new)
     if old and not from_empty:
-        await index.seed(new.name, new.dimensions, old.name, np.append(kept, SENTINEL))
+        await index.seed(new.name, wanted, old.name, np.append(kept, SENTINEL))
     else:
-        await index.create(new.name, new.dimensions)
+        await index.create(new.name, wanted)
     seeded = await index.ids(new.name)
     if not np.isin(seeded, np.append(kept, SENTINEL)).all():
         raise RescindError(f'Datastore "{datastore}": the rebuilt collection has points that it must not.')
@@ -87,10 +89,17 @@ async def is_due(platform: Platform, datastore: str) -> bool:
     least = await ledger.run(erasing.chunks_indexed, datastore, (State.LIVE, State.REPLACED))
     try:
         health = await index.health(active.name)
+        conforms = await index.conform(active.name, await ledger.run(layout, active))
     except CollectionMissing:
         return True
     most = await ledger.run(erasing.chunks_indexed, datastore, list(State))
-    return health.wants_rebuild or not least <= health.points - 1 <= most
+    return health.wants_rebuild or not conforms or not least <= health.points - 1 <= most
+
+
+def layout(tx: Transaction, collection: Collection) -> Layout:
+    stored = resources.get(tx, Datastore, collection.datastore)
+    assert stored, "a collection is made for a Datastore, and that is never forgotten"
+    return Layout(collection.dimensions, stored.resource.spec.sharding.shards, stored.resource.spec.sharding.replicas)
 
 
 def switch_unless_held(tx: Transaction, new: Collection, leaving: Set[int]) -> None:

@@ -52,6 +52,9 @@ class MasterKey:
             raise Invalid(f"The master key in {self.path} is not this ledger's. Put back the one that is.")
         return unseal(master, wrapped[KEY_ID_BYTES:], place)
 
+    def __len__(self) -> int:
+        return len(self._read())
+
     def add(self) -> None:
         self._write([new_key(), *(self._read().values() if self.path.exists() else ())])
 

@@ -33,6 +33,9 @@ class Settings:
     qdrant_key: str | None = None
     blobs_url: str | None = None
     lease_seconds: float = 10.0
+    master_key: Path | None = None
+    namespace: str | None = None
+    """Set on Kubernetes, which then owns the resources' specs and the master key."""
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -48,11 +51,13 @@ class Settings:
             qdrant_key=get("RESCIND_QDRANT_API_KEY") or None,
             blobs_url=get("RESCIND_BLOBS_URL") or None,
             lease_seconds=float(lease),
+            namespace=get("RESCIND_NAMESPACE") or None,
+            master_key=Path(key) if (key := get("RESCIND_MASTER_KEY_FILE")) else None,
         )
 
     @property
     def master_key_file(self) -> Path:
-        return self.home / "master.key"
+        return self.master_key or self.home / "master.key"
 
     @property
     def ledger_file(self) -> Path:

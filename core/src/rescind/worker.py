@@ -44,5 +44,5 @@ class Worker:
         if datastore and not await ledger.run(collections.get, name):
             embedder = await self._embedders.get(datastore.spec.embedding)
             planned = await ledger.run(collections.planned, name, embedder.dimensions, datastore.spec.embedding)
-            await self._platform.index.create(planned.name, planned.dimensions)
+            await self._platform.index.create(planned.name, await ledger.run(rebuild.layout, planned))
             await ledger.run(collections.add, planned)

@@ -3,16 +3,18 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from rescind.errors import describe
 from rescind.ledger import Bell, Topic
-
-Key = tuple[str, str]
-"""A kind and a name."""
+from rescind.ledger.mirrors import Key
+from rescind.resources import Revocation
 
 FIRST_PAUSE = 0.1
 LONGEST_PAUSE = 10.0
+MOST_AT_ONCE = 2
+"""Of keys other than Revocations, so that those never queue for the ledger or the API server behind thousands."""
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +39,7 @@ class WorkQueue:
         self._reconcile = reconcile
         self._items: dict[Key, Item] = {}
         self._is_closed = False
+        self._turns = asyncio.Semaphore(MOST_AT_ONCE)
         self._wakes = dict.fromkeys(Topic, 0)
 
     def add(self, key: Key) -> None:
@@ -62,9 +65,10 @@ class WorkQueue:
     async def _drive(self, key: Key, item: Item) -> None:
         pause = FIRST_PAUSE
         while True:
-            seen, wakes, item.wake_on = item.bell.rings, dict(self._wakes), None
             try:
-                again, pause = await self._reconcile(key), FIRST_PAUSE
+                async with nullcontext() if key[0] == Revocation.__name__ else self._turns:
+                    seen, wakes, item.wake_on = item.bell.rings, dict(self._wakes), None
+                    again, pause = await self._reconcile(key), FIRST_PAUSE
             except Exception as error:
                 logger.warning('%s "%s" will be tried again: %s', *key, describe(error))
                 again, pause = Again(pause), min(pause * 2, LONGEST_PAUSE)

@@ -1,20 +1,23 @@
 """From Models to Serve applications. Only start-up settings go in, so that nothing else restarts an engine."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 from rescind.applications import (
+    ENGINE,
+    ENGINE_PODS,
     GATEWAY,
+    SERVICE_PODS,
     WORKER,
     Application,
+    Arguments,
     Capacity,
     EngineArguments,
     GatewayArguments,
     Observed,
-    Replicated,
     engine_application,
 )
-from rescind.resources import Model
+from rescind.resources.model import Model, ModelSpec
 
 BUILDERS = "rescind_serving.deployments"
 
@@ -31,21 +34,36 @@ class Serving(Protocol):
 
 
 def applications(models: Iterable[Model], capacity: Capacity) -> list[Application]:
+    services, engines = (SERVICE_PODS, ENGINE_PODS) if capacity.has_pods else (None, None)
+
     def engine(model: Model) -> Application:
         spec = model.spec
-        arguments = EngineArguments(
-            model=model.name, base=spec.base, engine=spec.engine, gpus=min(capacity.gpus, 1), replicas=spec.replicas
-        )
-        return _application(engine_application(model.name), "engine", arguments)
+        gpus = spec.engine.tensor_parallel if capacity.nodes else 0
+        arguments = EngineArguments(model=model.name, base=spec.base, engine=spec.engine, gpus=gpus, pods=engines)
+        return _application(engine_application(model.name), ENGINE, arguments, _scale(spec))
 
+    gateway = GatewayArguments(listener=capacity.listener, pods=services)
     return [
-        _application(
-            GATEWAY, "gateway", GatewayArguments(replicas=capacity.gateways, listener=capacity.listener), route="/"
-        ),
-        _application(WORKER, "worker", Replicated()),
+        _application(GATEWAY, GATEWAY, gateway, {"num_replicas": capacity.gateways}, route="/"),
+        _application(WORKER, WORKER, Arguments(pods=services), {"num_replicas": 1}),
         *(engine(model) for model in sorted(models, key=lambda model: model.name)),
     ]
 
 
-def _application(name: str, builder: str, arguments: Replicated, route: str | None = None) -> Application:
-    return Application(name=name, import_path=f"{BUILDERS}:{builder}", route_prefix=route, args=arguments.plain())
+def _scale(spec: ModelSpec) -> dict[str, Any]:
+    if spec.autoscaling is None:
+        return {"num_replicas": spec.replicas}
+    bounds = {"min_replicas": spec.replicas, "max_replicas": spec.autoscaling.max_replicas}
+    return {"autoscaling_config": {**bounds, "target_ongoing_requests": spec.autoscaling.target_requests}}
+
+
+def _application(
+    name: str, deployment: str, arguments: Arguments, scale: dict[str, Any], route: str | None = None
+) -> Application:
+    return Application(
+        name=name,
+        import_path=f"{BUILDERS}:{deployment}",
+        route_prefix=route,
+        args=arguments.model_dump(mode="json", exclude_defaults=True),
+        deployments=[{"name": deployment, **scale}],
+    )

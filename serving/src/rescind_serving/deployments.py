@@ -19,7 +19,16 @@ from ray.serve._private import replica
 from ray.serve.exceptions import RayServeException
 from starlette.types import ASGIApp
 
-from rescind.applications import GATEWAY, WORKER, EngineArguments, GatewayArguments, Replicated, engine_application
+from rescind.applications import (
+    ENGINE,
+    GATEWAY,
+    LOGGING,
+    WORKER,
+    Arguments,
+    EngineArguments,
+    GatewayArguments,
+    engine_application,
+)
 from rescind.embedding import Embedders
 from rescind.errors import RescindError, Unavailable, describe, presentable
 from rescind.generation import Piece, Prompt
@@ -28,14 +37,14 @@ from rescind.platform import Platform
 from rescind.retrieval import Retriever
 from rescind.settings import Settings
 from rescind.worker import Worker
-from rescind_serving import listening
+from rescind_serving import listening, reaping
 from rescind_serving.engine.fenced import FencedEngine
 from rescind_serving.gateway import Gateway, Services
 
 BACKEND = "rescind_serving.engine.backend:VllmBackend"
-ENGINE = "engine"
 MOST_REQUESTS = 1024
-LOGGING = {"enable_access_log": False, "log_level": "WARNING"}
+SHARE_OF_A_POD = 0.001
+RETRY_SECONDS = 1
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +55,7 @@ def gateway(args: dict[str, Any]) -> Any:
 
 
 def worker(args: dict[str, Any]) -> Any:
-    return deployment(WorkerReplica, WORKER, Replicated.model_validate(args)).bind()
+    return deployment(WorkerReplica, WORKER, Arguments.model_validate(args)).bind()
 
 
 def engine(args: dict[str, Any]) -> Any:
@@ -74,6 +83,8 @@ class WorkerReplica:
     async def __init__(self) -> None:  # type: ignore[misc]
         platform = await _connect()
         self._worker = Worker(platform, await platform.join(WORKER), Embedders()).start()
+        if platform.settings.namespace:
+            self._reaping = asyncio.create_task(reaping.keep_reaping(platform.ledger))
 
     async def ingest(self, source: str, uploads: Sequence[Upload]) -> list[Ingested] | RescindError:
         try:
@@ -138,23 +149,30 @@ def _method(application: str, name: str, method: str, stream: bool = False) -> A
     return handle.options(method_name=method, stream=stream)
 
 
-def deployment(shell: Any, name: str, arguments: Replicated, gpus: int = 0) -> Any:
+def deployment(shell: Any, name: str, arguments: Arguments, gpus: int = 0) -> Any:
+    resources = {arguments.pods: SHARE_OF_A_POD} if arguments.pods else {}
     return serve.deployment(
         shell,
         name=name,
-        num_replicas=arguments.replicas,
-        ray_actor_options={"num_cpus": 0, "num_gpus": gpus},
+        ray_actor_options={"num_cpus": 0, "num_gpus": gpus, "resources": resources},
         max_ongoing_requests=MOST_REQUESTS,
         max_constructor_retry_count=2,
         health_check_period_s=2,
         graceful_shutdown_wait_loop_s=0.2,
         logging_config=LOGGING,
+        **arguments.scale,
     )
 
 
 async def _connect() -> Platform:
+    """Waits for the ledger: Serve gives up for good on a new application whose replicas fail to start."""
     _listen_on_node_address()
-    return await Platform.connect(Settings.from_environment())
+    while True:
+        try:
+            return await Platform.connect(Settings.from_environment())
+        except Unavailable as error:
+            logger.warning("Waiting to start: %s", error)
+            await asyncio.sleep(RETRY_SECONDS)
 
 
 def _listen_on_node_address() -> None:

@@ -13,8 +13,7 @@ from typing import NoReturn
 import uvicorn
 from starlette.types import ASGIApp
 
-KEEP_ALIVE_SECONDS = 90
-"""Longer than clients and proxies keep an idle connection, so that it is never closed under a request."""
+from rescind.applications import KEEP_ALIVE_SECONDS
 
 
 class Server(uvicorn.Server):

@@ -101,7 +101,7 @@ class Fence:
         self.view = View()
         self._ledger, self._journal, self._seconds, self._wipe = ledger, journal, seconds, wipe
         self._good_until = 0.0
-        self._acknowledged = self._wiped = 0
+        self._acknowledged = self._wiped = self._clean_at = 0
         self._trouble = "its lease has lapsed"
         self._holds: set[Hold] = set()
         self._renewed, self._released, self._stirred = Bell(), Bell(), ledger.bell(Topic.FENCE)
@@ -177,6 +177,7 @@ class Fence:
         changes = await self._ledger.run(leases.join, self.holder, self._seconds, is_new)
         self.view = View()
         self._acknowledged = self._wiped = changes.epoch if is_new else 0
+        self._clean_at = changes.epoch if is_new else min(self._clean_at, changes.epoch)
         self._learn(changes, asked)
 
     async def _renew(self) -> None:
@@ -203,7 +204,8 @@ class Fence:
             due = {
                 t.name for t in view.tombstones.open.values() if t.stage == Stage.ERASING and t.wipe_epoch > self._wiped
             }
-            if not due:
+            # An erasure can have ended without us, if we were wrongly taken for gone.
+            if not due and view.tombstones.wipe_epoch <= self._clean_at:
                 continue
             earlier = set(self._holds)  # later work knows of the tombstones from its start
             while self._holds_any(earlier & self._holds, due):
@@ -214,7 +216,7 @@ class Fence:
                     raise RescindError("its attention cache could not be shown to be clean")
                 await self._ledger.run(leases.report_wipe, self.holder.id, epoch, report)
                 if view is self.view:
-                    self._wiped = epoch
+                    self._wiped = self._clean_at = epoch
             except Exception as error:
                 logger.error("The %s could not wipe itself: %s", self.holder.role, describe(error))
 

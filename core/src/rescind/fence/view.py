@@ -38,6 +38,7 @@ class View:
             self.tiers = Tiers(self.listed(LicenseTier))
         for key in changes.keys:
             self._keys.pop(self._key_digests.get(key.id, ""), None)
+        for key in changes.keys:  # only now, as a digest may have passed from one id to another
             self._keys[key.digest], self._key_digests[key.id] = key, key.digest
         self.collections.update((collection.datastore, collection) for collection in changes.active)
         if changes.epoch != self.epoch:

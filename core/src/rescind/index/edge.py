@@ -23,7 +23,7 @@ from rescind import files, rpc
 from rescind.errors import RescindError, Unavailable
 from rescind.index import residue, shard
 from rescind.index.helper import Helper
-from rescind.index.interface import CollectionMissing, Health, Ids, Point, Ranking, Search
+from rescind.index.interface import CollectionMissing, Health, Ids, Layout, Point, Ranking, Search
 
 T = TypeVar("T")
 
@@ -51,10 +51,10 @@ class EdgeIndex:
     async def collections(self) -> list[str]:
         return os.listdir(self._active)
 
-    async def create(self, name: str, dimensions: int) -> None:
-        await self._build(name, shard.create, dimensions)
+    async def create(self, name: str, layout: Layout) -> None:
+        await self._build(name, shard.create, layout.dimensions)
 
-    async def seed(self, name: str, dimensions: int, old: str, keep: Ids) -> None:
+    async def seed(self, name: str, layout: Layout, old: str, keep: Ids) -> None:
         async with self._writing[old]:
             if not (self._active / old).exists():
                 raise CollectionMissing
@@ -65,7 +65,7 @@ class EdgeIndex:
                     raise Unavailable(
                         "The collection could not be copied. A rebuild needs twice its size in free space."
                     )
-        await (self._build(name, shard.prune, keep) if is_clean else self.create(name, dimensions))
+        await (self._build(name, shard.prune, keep) if is_clean else self.create(name, layout))
 
     async def drop(self, name: str) -> None:
         async with self._writing[name], self._starting[name]:
@@ -79,6 +79,10 @@ class EdgeIndex:
 
     async def health(self, name: str) -> Health:
         return cast(Health, await self._call(name, "health"))
+
+    async def conform(self, name: str, layout: Layout) -> bool:
+        """Nobody else can change a shard."""
+        return True
 
     async def write(self, name: str, points: Sequence[Point]) -> None:
         async with self._writing[name]:

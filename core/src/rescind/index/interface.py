@@ -73,6 +73,15 @@ class Search:
 
 
 @dataclass(frozen=True)
+class Layout:
+    """A server chooses what is None. Edge has one shard, whatever is asked."""
+
+    dimensions: int
+    shards: int | None = None
+    replicas: int | None = None
+
+
+@dataclass(frozen=True)
 class Health:
     points: int
     wants_rebuild: bool
@@ -81,14 +90,17 @@ class Health:
 class Index(Protocol):
     async def collections(self) -> list[str]: ...
 
-    async def create(self, name: str, dimensions: int) -> None: ...
+    async def create(self, name: str, layout: Layout) -> None: ...
 
-    async def seed(self, name: str, dimensions: int, old: str, keep: Ids) -> None:
+    async def seed(self, name: str, layout: Layout, old: str, keep: Ids) -> None:
         """Create a collection with no byte of `old` outside `keep`, and as much inside it as is cheap to bring."""
 
     async def drop(self, name: str) -> None: ...
 
     async def health(self, name: str) -> Health: ...
+
+    async def conform(self, name: str, layout: Layout) -> bool:
+        """Put right what has drifted and can be changed in place. False if that is not enough, and a rebuild is due."""
 
     async def write(self, name: str, points: Sequence[Point]) -> None:
         """Durable once it returns."""

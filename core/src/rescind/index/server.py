@@ -4,7 +4,7 @@ A server keeps deleted points in its log and in small segments at any setting. S
 the rebuild copies the survivors into it.
 """
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -21,11 +21,13 @@ from rescind.index.interface import (
     CollectionMissing,
     Health,
     Ids,
+    Layout,
     Point,
     Ranking,
     Search,
 )
 
+FILTERED = {SOURCE, VERSION}
 REQUEST_POINTS = 256  # well inside the server's 32 MB a request
 REQUEST_IDS = 10_000
 
@@ -42,22 +44,20 @@ class ServerIndex:
         async with self._reaching():
             return [collection.name for collection in (await self._client.get_collections()).collections]
 
-    async def create(self, name: str, dimensions: int) -> None:
+    async def create(self, name: str, layout: Layout) -> None:
         async with self._reaching():
             await self._client.create_collection(
                 name,
-                vectors_config={DENSE: models.VectorParams(size=dimensions, distance=models.Distance.DOT)},
+                vectors_config={DENSE: models.VectorParams(size=layout.dimensions, distance=models.Distance.DOT)},
                 sparse_vectors_config={SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)},
+                shard_number=layout.shards,
+                replication_factor=layout.replicas,
             )
-            for field in (SOURCE, VERSION):
-                lookup = models.IntegerIndexParams(
-                    type=models.IntegerIndexType.INTEGER, lookup=True, range=False, enable_hnsw=field == SOURCE
-                )
-                await self._client.create_payload_index(name, field, lookup)
-        await self.write(name, [Point.sentinel(dimensions)])
+            await self._index_payloads(name, FILTERED)
+        await self.write(name, [Point.sentinel(layout.dimensions)])
 
-    async def seed(self, name: str, dimensions: int, old: str, keep: Ids) -> None:
-        await self.create(name, dimensions)
+    async def seed(self, name: str, layout: Layout, old: str, keep: Ids) -> None:
+        await self.create(name, layout)
 
     async def drop(self, name: str) -> None:
         async with self._reaching():
@@ -69,6 +69,20 @@ class ServerIndex:
     async def health(self, name: str) -> Health:
         async with self._reaching(name):
             return Health((await self._client.count(name)).count, wants_rebuild=False)
+
+    async def conform(self, name: str, layout: Layout) -> bool:
+        """The number of shards is fixed, and a new replication factor makes no replica."""
+        async with self._reaching(name):
+            found = await self._client.get_collection(name)
+            await self._index_payloads(name, FILTERED - found.payload_schema.keys())
+        params = found.config.params
+        terms = (params.sparse_vectors or {}).get(SPARSE)
+        return (
+            layout.shards in (None, params.shard_number)
+            and layout.replicas in (None, params.replication_factor)
+            and terms is not None
+            and terms.modifier == models.Modifier.IDF
+        )
 
     async def write(self, name: str, points: Sequence[Point]) -> None:
         def struct(point: Point) -> models.PointStruct:
@@ -119,6 +133,13 @@ class ServerIndex:
 
     async def aclose(self) -> None:
         await self._client.close()
+
+    async def _index_payloads(self, name: str, fields: Iterable[str]) -> None:
+        for field in sorted(fields):
+            lookup = models.IntegerIndexParams(
+                type=models.IntegerIndexType.INTEGER, lookup=True, range=False, enable_hnsw=field == SOURCE
+            )
+            await self._client.create_payload_index(name, field, lookup)
 
     @asynccontextmanager
     async def _reaching(self, name: str | None = None) -> AsyncIterator[None]:

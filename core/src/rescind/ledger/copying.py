@@ -3,11 +3,11 @@
 from sqlalchemy import Engine, insert, select, text, update
 
 from rescind.ledger import writing
-from rescind.ledger.schema import collections, jobs, leases, metadata, state, versions
+from rescind.ledger.schema import collections, jobs, leases, metadata, mirrors, state, versions
 from rescind.ledger.transaction import PAGE, Transaction
 
-# These belong to running processes. The operator adds again any job that is still needed.
-LEFT_OUT = (leases, jobs)
+# These belong to running processes, or to one cluster. The operator adds again what is still needed.
+LEFT_OUT = (leases, jobs, mirrors)
 
 
 def is_empty(tx: Transaction) -> bool:

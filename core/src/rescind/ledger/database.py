@@ -13,7 +13,7 @@ from typing import Any, Concatenate, Self
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Engine, StaticPool, create_engine, event, func, insert, make_url, select
+from sqlalchemy import URL, Engine, StaticPool, create_engine, event, func, insert, inspect, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, InternalError, OperationalError
 
 from rescind.errors import Invalid, Unavailable, describe
@@ -159,6 +159,10 @@ def migrate(tx: Transaction) -> None:
         command.upgrade(config, "head")
     except CommandError:
         raise Invalid("The ledger was written by a newer Rescind. Upgrade this one.") from None
+
+
+def is_new(tx: Transaction) -> bool:
+    return not inspect(tx.connection).has_table(state.name) or copying.is_empty(tx)
 
 
 def _prepare(tx: Transaction) -> None:

@@ -105,4 +105,4 @@ def end(tx: Transaction, holder: str) -> None:
 
 
 def _processes(stored: dict[str, Any]) -> Processes:
-    return Processes(stored["space"], tuple((pid, tick) for pid, tick in stored["members"]))
+    return Processes(stored["space"], tuple((pid, tick) for pid, tick in stored["members"]), stored.get("pod"))

@@ -30,7 +30,7 @@ class Stored(Generic[R]):
 
 def get(tx: Transaction, kind: type[R], name: str) -> Stored[R] | None:
     row = tx(_GET, {"of_kind": kind.__name__, "of_name": name}).first()
-    return _stored(row) if row else None
+    return stored_from(row) if row else None
 
 
 def find(tx: Transaction, kind: type[R], name: str) -> R | None:
@@ -40,17 +40,19 @@ def find(tx: Transaction, kind: type[R], name: str) -> R | None:
 
 def listed(tx: Transaction, kind: type[R], deleted_too: bool = False) -> list[R]:
     rows = tx(_LISTED, {"of_kind": kind.__name__})
-    return [_stored(row).resource for row in rows if deleted_too or not row.deleted]
+    return [stored_from(row).resource for row in rows if deleted_too or not row.deleted]
 
 
 def changed(tx: Transaction, since: int) -> list[Stored[Resource]]:
     """Revocations are left out: followers learn of them as tombstones."""
-    return [_stored(row) for row in tx(_CHANGED, {"since": since})]
+    return [stored_from(row) for row in tx(_CHANGED, {"since": since})]
 
 
 def put(tx: Transaction, resource: Resource, old: Stored[Resource] | None) -> None:
     before = old.resource if old else None
-    generation = (before.metadata.generation or 0) + (before.spec != resource.spec) if before else 1
+    generation = (
+        (before.metadata.generation or 0) + (old.deleted or before.spec != resource.spec) if old and before else 1
+    )
     created = before.metadata.creation_timestamp if before else now()
     metadata = resource.metadata.model_copy(update={"generation": generation, "creation_timestamp": created})
     row = {
@@ -84,5 +86,5 @@ def _change(tx: Transaction, kind: str, name: str, **values: Any) -> None:
     tx(_CHANGE, {"of_kind": kind, "of_name": name, **values})
 
 
-def _stored(row: Row[*tuple[Any, ...]]) -> Stored[Any]:
+def stored_from(row: Row[*tuple[Any, ...]]) -> Stored[Any]:
     return Stored(KINDS[row.kind].model_validate({**row.declared, "status": row.status}), row.id, row.deleted)

@@ -107,16 +107,18 @@ def rotate_master(tx: Transaction) -> None:
     """The key file has both keys until nothing is wrapped under the old one, so a crash at any point loses nothing."""
     tx.lock()
     tx.master.add()
-    _rewrap(tx)
-    scrub(tx)
+    rewrap(tx)
     tx.lock()
     tx.master.keep_only({row.wrapped.removeprefix(MARK) for row in tx(select(rings.c.wrapped))})
 
 
-def _rewrap(tx: Transaction) -> None:
+def rewrap(tx: Transaction) -> None:
+    """Wrap every key under the first of the master keys."""
+    tx.lock()
     for row in tx(select(rings)).all():
         ring = Ring(row.id, unwrap(tx, row.id, row.wrapped))
         tx(update(rings).where(rings.c.id == ring.id).values(wrapped=_wrap(tx, ring)))
+    scrub(tx)
 
 
 def scrub(tx: Transaction) -> None:

@@ -41,6 +41,8 @@ resources = Table(
     _epoch(),
 )
 
+mirrors = Table("mirrors", metadata, _key("kind"), _key("name"), _column("uid"), _column("generation", BigInteger))
+
 api_keys = Table(
     "api_keys",
     metadata,

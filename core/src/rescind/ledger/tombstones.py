@@ -80,11 +80,15 @@ class Tombstones:
 
     def __init__(self, some: Iterable[Tombstone] = ()) -> None:
         self.open: dict[str, Tombstone] = {}
+        self.wipe_epoch = 0
+        """That of the latest erasure."""
         self._by_term: dict[str, dict[str, Tombstone]] = {}
         for tombstone in some:
             self.put(tombstone)
 
     def put(self, tombstone: Tombstone) -> None:
+        if tombstone.stage in (Stage.ERASING, Stage.ERASED):
+            self.wipe_epoch = max(self.wipe_epoch, tombstone.wipe_epoch)
         for term in tombstone.selector.terms():
             self._by_term.setdefault(term, {})[tombstone.name] = tombstone
         if tombstone.is_open:

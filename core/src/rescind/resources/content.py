@@ -29,7 +29,8 @@ class LicenseTier(Resource):
 
 
 class TenantSpec(Value):
-    pass
+    key_secret: Name | None = None
+    """On Kubernetes, a Secret of your own with the Tenant's key as `api-key`. By default the operator makes one."""
 
 
 class Tenant(Resource):
@@ -51,12 +52,22 @@ class Chunking(Value):
     """The most tokens in one chunk, for documents ingested from now on."""
 
 
+class Sharding(Value):
+    shards: int | None = Field(None, ge=1, le=1000)
+    """How many parts the collection has. By default, as the server is set."""
+    replicas: int | None = Field(None, ge=1, le=100)
+    """How many nodes hold each shard. By default, as the server is set."""
+
+
 class DatastoreSpec(Value):
     readers: list[Name] = []
     """The Tenants that may read the Sources here that name neither a tenant nor readers."""
     embedding: Embedding = Embedding()
     """Cannot change once the Datastore has been Ready."""
     chunking: Chunking = Chunking()
+    """How documents are split."""
+    sharding: Sharding = Sharding()
+    """For a Qdrant server. A change rebuilds the collection while it goes on serving."""
 
 
 class DatastoreStatus(Status):
@@ -94,14 +105,17 @@ class SourceSpec(Value):
     """Who may read a Source without an owner, in place of the Datastore's readers."""
     expires: Instant | None = None
     """When the rights end. The Source then revokes itself. A date alone means the start of that day in UTC."""
-    supersedes: list[Name] = []
+    supersedes: list[Name] = Field([], max_length=1000)
     """Revocations whose content this new grant of rights may take again. Cannot change."""
 
 
 class SourceStatus(Status):
     tier: str | None = None
+    """The LicenseTier that the licence falls in."""
     documents: int | None = None
+    """How many it holds."""
     chunks: int | None = None
+    """How many passages those make."""
 
 
 class Source(Resource):

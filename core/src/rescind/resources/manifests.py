@@ -16,7 +16,16 @@ from rescind.values import problems
 KINDS: dict[str, type[Resource]] = {
     kind.__name__: kind for kind in (RevocationPolicy, LicenseTier, Tenant, Datastore, Source, Model, Revocation)
 }
-SHORT_NAMES = {"tier": "licensetier", "licencetier": "licensetier", "policy": "revocationpolicy"}
+SHORT_NAMES = {
+    "policy": "revocationpolicy",
+    "tier": "licensetier",
+    "licencetier": "licensetier",
+    "tnt": "tenant",
+    "store": "datastore",
+    "src": "source",
+    "mdl": "model",
+    "rev": "revocation",
+}
 
 
 def kind_named(word: str) -> type[Resource]:

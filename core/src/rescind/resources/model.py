@@ -1,10 +1,11 @@
 """The resource that serves a language model."""
 
-from typing import Literal
+from datetime import datetime
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from rescind.resources.base import Name, Resource
+from rescind.resources.base import Name, Resource, Status
 from rescind.values import Value
 
 
@@ -13,11 +14,44 @@ class Retrieval(Value):
     """How many passages go into the prompt."""
 
 
+class VllmArguments(Value):
+    """vLLM's own engine arguments. Only those are offered that keep no copy of a prompt where no wipe reaches."""
+
+    dtype: Literal["auto", "bfloat16", "float16", "float32"] | None = None
+    """The type of the weights and activations."""
+    kv_cache_dtype: Literal["auto", "fp8", "fp8_e4m3", "fp8_e5m2"] | None = None
+    """The type of the attention cache."""
+    gpu_memory_utilization: float | None = Field(None, gt=0, le=1)
+    """The share of each GPU's memory that the engine takes."""
+    max_num_seqs: int | None = Field(None, ge=1)
+    """The most requests in one step."""
+    max_num_batched_tokens: int | None = Field(None, ge=16)
+    """The most tokens in one step."""
+    cpu_offload_gb: float | None = Field(None, ge=0)
+    """How much of the weights stays in main memory, for each GPU."""
+    enforce_eager: bool | None = None
+    """Run without CUDA graphs."""
+    enable_expert_parallel: bool | None = None
+    """Spread a mixture's experts over the GPUs, in place of splitting each."""
+
+
 class Engine(Value):
     context_tokens: int | None = Field(None, ge=256)
     """The longest prompt and answer together. By default, as long as the model and the cache allow."""
     cache_mi_b: int | None = Field(None, ge=16)
     """The size of the attention cache. By default 512 on a CPU, and what is free on a GPU."""
+    tensor_parallel: int = Field(1, ge=1, le=64)
+    """How many GPUs of one machine or pod each replica takes."""
+    quantization: str | None = Field(None, pattern=r"^[a-z0-9_-]{1,40}$")
+    """One of vLLM's methods, such as `fp8` or `awq`. It needs a GPU. By default, what the weights declare."""
+    arguments: VllmArguments = VllmArguments()
+
+
+class Autoscaling(Value):
+    max_replicas: int = Field(ge=1, le=1000)
+    """`replicas` is then the least number."""
+    target_requests: int = Field(16, ge=1, le=1000)
+    """How many running requests each replica should have."""
 
 
 class ModelSpec(Value):
@@ -28,12 +62,26 @@ class ModelSpec(Value):
     datastores: list[Name] = []
     """Where the Model retrieves from. With none, it answers from its weights alone."""
     retrieval: Retrieval = Retrieval()
+    """How passages reach the prompt."""
     max_tokens: int = Field(1024, ge=1)
     """The longest answer, whatever a request asks for."""
     replicas: int = Field(1, ge=1, le=1000)
-    """Each takes one GPU, where there are any. A change restarts the engine."""
+    """On one machine, a change of this or of `autoscaling` restarts the engine."""
+    autoscaling: Autoscaling | None = None
+    """Adds replicas under load, as far as there are GPUs."""
     engine: Engine = Engine()
     """Settings whose change restarts the engine."""
+
+    @model_validator(mode="after")
+    def _room_to_scale(self) -> Self:
+        if self.autoscaling and self.autoscaling.max_replicas < self.replicas:
+            raise ValueError("autoscaling.maxReplicas cannot be less than replicas")
+        return self
+
+
+class ModelStatus(Status):
+    retry_after: datetime | None = None
+    """An engine that failed is taken out, so that it holds up no other, and tried again at this time."""
 
 
 class Model(Resource):
@@ -41,3 +89,4 @@ class Model(Resource):
 
     kind: Literal["Model"] = "Model"
     spec: ModelSpec
+    status: ModelStatus = ModelStatus()

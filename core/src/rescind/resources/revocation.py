@@ -36,7 +36,7 @@ def _subject(text: str) -> str:
     return text
 
 
-Duration = Annotated[str, AfterValidator(checked_duration)]
+Duration = Annotated[str, Field(max_length=40), AfterValidator(checked_duration)]
 Subject = Annotated[str, Field(max_length=500), AfterValidator(_subject)]
 DocumentName = Annotated[str, Field(pattern=DOCUMENT_NAME)]
 SubjectDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
@@ -46,6 +46,7 @@ Several = Field(min_length=1, max_length=limits.SUBJECTS)
 
 class Kept(Value):
     document: DocumentName
+    """Its id."""
     reason: Note
     """Why the document must stay. The receipt repeats it."""
 
@@ -54,6 +55,7 @@ class Target(Value):
     """Exactly one kind of target. Beside a subject, `tenant` limits the request to that tenant's documents."""
 
     source: Name | None = None
+    """All that the Source holds. Its name is retired."""
     documents: list[DocumentName] | None = Field(None, min_length=1, max_length=10_000)
     """Each with all its versions."""
     subject: Annotated[list[Subject], Several, OneOrMore] | None = None
@@ -94,9 +96,11 @@ class Target(Value):
 
 class Hold(Value):
     name: Name
+    """One that no other hold of this policy has."""
     target: Target
     """What must be preserved, documents that arrive later included. Cannot change."""
     reason: Note | None = None
+    """Why, for the record."""
     released: bool = False
     """The only way to end a hold. Removing it, or its policy, does not."""
 
@@ -112,7 +116,7 @@ class RevocationPolicySpec(Value):
     """Waiting erasures start at once when they cover more than this share of a collection."""
     weights: Literal["Stop", "Continue"] = "Stop"
     """What happens to a Model trained on a revoked tier."""
-    holds: list[Hold] = []
+    holds: list[Hold] = Field([], max_length=1000)
     """Legal holds. Each delays every erasure that overlaps it, whatever that erasure's policy."""
 
 
@@ -125,12 +129,14 @@ class RevocationPolicy(Resource):
 
 class Extension(Value):
     by: Duration
+    """An ISO 8601 duration."""
     reason: Note
+    """The receipt repeats it."""
 
 
 class RevocationSpec(Value):
     target: Target
-    """Cannot change."""
+    """Exactly one kind of target, which cannot change. Beside a subject, `tenant` limits it to that Tenant's own."""
     reason: Note | None = None
     """Repeated in the receipt, so leave names out."""
     immediate: bool = False
@@ -139,7 +145,7 @@ class RevocationSpec(Value):
     """Lift the block, for good. Possible until erasure begins."""
     received_at: Instant | None = None
     """When the request arrived, which is when the deadline starts. By default, now. Cannot change."""
-    extensions: list[Extension] = []
+    extensions: list[Extension] = Field([], max_length=100)
     """Extensions of the deadline. They can be added but not changed, and the receipt lists them."""
     policy: Name | None = None
     """By default, the most urgent policy among the tiers of the content. Cannot change."""
@@ -147,7 +153,9 @@ class RevocationSpec(Value):
 
 class RevocationStatus(Status):
     deadline: datetime | None = None
+    """When the receipt is due, with all extensions."""
     erase_after: datetime | None = None
+    """When the grace ends, and with it the time to withdraw."""
 
 
 class Revocation(Resource):

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from rescind import rebuild
+from rescind.applications import ENGINE
 from rescind.errors import Unavailable
 from rescind.findings import Change, Probe
 from rescind.index import SENTINEL, Ids, point_ids, residue, version_of
@@ -16,7 +17,6 @@ from rescind.ledger.tombstones import Tombstone
 from rescind.ledger.transaction import pages
 from rescind.platform import Platform
 
-ENGINE = "engine"
 TRACE_VERSIONS = 200
 WIPE_SECONDS = 5
 

@@ -13,6 +13,7 @@ from rescind.receipts.prose import counted
 from rescind.resources import Revocation
 from rescind.revocation import wording
 from rescind.revocation.artifacts import unwiped
+from rescind.settings import Settings
 from rescind.values import now, shown
 
 ACKNOWLEDGE_SECONDS = 0.5
@@ -72,7 +73,7 @@ async def verify(revocation: Revocation, tombstone: Tombstone, platform: Platfor
 
 async def sign(revocation: Revocation, tombstone: Tombstone, platform: Platform) -> Verdict:
     await platform.journal.settle()  # the ledger may have lost a receipt that the journal has
-    await platform.ledger.run(_issue, revocation, platform.settings.qdrant_url is not None)
+    await platform.ledger.run(_issue, revocation, platform.settings)
     await platform.journal.settle()
     return Verdict(True, "ReceiptSigned", f"See `rescind receipt show {revocation.name}`.")
 
@@ -117,6 +118,6 @@ def _queue(tx: Transaction, name: str) -> jobs.Job | None:
     return jobs.add_once(tx, jobs.Kind.ERASE, name) if tombstones.require(tx, name).stage == Stage.ERASING else None
 
 
-def _issue(tx: Transaction, revocation: Revocation, has_qdrant_server: bool) -> None:
+def _issue(tx: Transaction, revocation: Revocation, settings: Settings) -> None:
     tx.lock()
-    issuing.issue(tx, wording.receipt(tx, revocation, has_qdrant_server))
+    issuing.issue(tx, wording.receipt(tx, revocation, settings))

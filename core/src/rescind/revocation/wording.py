@@ -7,6 +7,7 @@ from rescind.receipts.statement import Receipt, Times
 from rescind.resources import Model, Revocation, Target, conditions
 from rescind.revocation import scheduling
 from rescind.revocation.artifacts import Chunks, Keys
+from rescind.settings import Settings
 from rescind.values import now
 
 ALWAYS_REMAINS = (
@@ -18,9 +19,17 @@ ALWAYS_NOT_CHECKED = (
     "Memory that processes have freed but not overwritten, swap, and disk blocks that the file system has freed.",
     "Whether any model's weights hold the content.",
 )
+FORCED_PODS = (
+    "The memory of pods that Kubernetes reports as ended or no longer lists. One that was deleted by force, "
+    "on a node that cannot be reached, may still be running."
+)
+WRITTEN_IDS = (
+    "Any of the person's identifiers that the Revocation's manifest gave as they are, and not as digests: "
+    "in Kubernetes, its audit log and backups, and wherever the manifest is kept."
+)
 
 
-def receipt(tx: Transaction, revocation: Revocation, has_qdrant_server: bool) -> Receipt:
+def receipt(tx: Transaction, revocation: Revocation, settings: Settings) -> Receipt:
     tombstone, evidence = tombstones.require(tx, revocation.name), tombstones.evidence(tx, revocation.name)
     spec, blocked = revocation.spec, revocation.status.condition(conditions.BLOCKED)
     said = Receipt(
@@ -58,8 +67,11 @@ def receipt(tx: Transaction, revocation: Revocation, has_qdrant_server: bool) ->
             "For base weights the distance is unknown.",
         ]
         said.derived = _derived(tx, tombstone, evidence)
-        said.remains = [*_kept(spec.target), *_remains(tx, tombstone, evidence, has_qdrant_server), *ALWAYS_REMAINS]
+        said.remains = [*_kept(spec.target), *_remains(tx, tombstone, evidence, settings), *ALWAYS_REMAINS]
         said.not_checked = [*_not_checked(spec.target, evidence), *ALWAYS_NOT_CHECKED]
+        if settings.namespace:
+            said.not_checked.append(FORCED_PODS)
+            said.remains += [WRITTEN_IDS] if spec.target.is_personal else []
     return said
 
 
@@ -91,7 +103,7 @@ def _derived(tx: Transaction, tombstone: Tombstone, evidence: Evidence) -> list[
     return derived
 
 
-def _remains(tx: Transaction, tombstone: Tombstone, evidence: Evidence, has_qdrant_server: bool) -> list[str]:
+def _remains(tx: Transaction, tombstone: Tombstone, evidence: Evidence, settings: Settings) -> list[str]:
     remains = ["One keyed digest of each document's text, by which that Source refuses it again, and its opaque id."]
     if evidence.copies:
         remains.append(f"{counted(evidence.copies, 'other document')} with the same text, outside the target.")
@@ -110,9 +122,10 @@ def _remains(tx: Transaction, tombstone: Tombstone, evidence: Evidence, has_qdra
         )
     if not tx.is_sqlite:
         remains.append("Wrapped keys in PostgreSQL's write-ahead log and its archives, until those are recycled.")
-    if has_qdrant_server:
+    if settings.qdrant_url:
         remains.append(
-            "The old collection's files until the Qdrant server removes them, and its full-storage snapshots."
+            "The old collection's files until the Qdrant server removes them, its full-storage snapshots, "
+            "and snapshots or copies on nodes of the server that were not reached."
         )
     return remains
 

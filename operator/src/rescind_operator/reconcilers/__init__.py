@@ -1,11 +1,23 @@
 """One reconciler for each kind. Each looks at the world as it is now, and is safe to run at any time."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Set
 
-from rescind.resources import Datastore, LicenseTier, Model, Revocation, RevocationPolicy, Source, Tenant
+from rescind.fence import View
+from rescind.ledger.mirrors import Key
+from rescind.resources import (
+    KINDS,
+    Datastore,
+    LicenseTier,
+    Model,
+    Resource,
+    Revocation,
+    RevocationPolicy,
+    Source,
+    Tenant,
+)
 from rescind_operator.queue import Again
 from rescind_operator.reconcilers import content, model, revocation
-from rescind_operator.reconcilers.context import Context
+from rescind_operator.reconcilers.context import Context, Host
 
 RECONCILERS: dict[str, Callable[[str, Context], Awaitable[Again | None]]] = {
     RevocationPolicy.__name__: content.policy,
@@ -17,12 +29,21 @@ RECONCILERS: dict[str, Callable[[str, Context], Awaitable[Again | None]]] = {
     Revocation.__name__: revocation.reconcile,
 }
 
-DEPENDANTS = {
-    RevocationPolicy.__name__: (LicenseTier,),
-    LicenseTier.__name__: (Source, Model),
-    Tenant.__name__: (Source, Datastore),
-    Datastore.__name__: (Source, Model),
-}
-"""The kinds whose status may change with a resource of another."""
 
-__all__ = ["DEPENDANTS", "RECONCILERS", "Context"]
+def dependants(changed: Set[Key], view: View) -> Iterator[Key]:
+    """The resources whose status may change with these."""
+    names = {kind: {name for its, name in changed if its == kind.__name__} for kind in KINDS.values()}
+    tiers, tenants, datastores = names[LicenseTier], names[Tenant], names[Datastore]
+    affected: list[Resource] = [*view.listed(LicenseTier)] if names[RevocationPolicy] else []
+    if tiers or tenants or datastores:
+        affected += [
+            s for s in view.listed(Source) if tiers or s.spec.tenant in tenants or s.spec.datastore in datastores
+        ]
+        affected += [one for one in view.listed(Datastore) if tenants.intersection(one.spec.readers)]
+        affected += [one for one in view.listed(Model) if tiers or datastores.intersection(one.spec.datastores)]
+    yield from ((resource.kind, resource.name) for resource in affected)
+    if names[RevocationPolicy]:  # a hold may have ended
+        yield from ((Revocation.__name__, name) for name in view.tombstones.open)
+
+
+__all__ = ["RECONCILERS", "Context", "Host", "dependants"]

@@ -30,8 +30,10 @@ async def tier(name: str, context: Context) -> None:
 
 
 async def tenant(name: str, context: Context) -> None:
-    if resource := context.view.find(Tenant, name):
-        await context.report(resource, _revoked(context, Provenance(tenant=name)))
+    resource = context.view.find(Tenant, name)
+    keyless = await context.host.provide_key(name, resource)
+    if resource:
+        await context.report(resource, _revoked(context, Provenance(tenant=name)) or keyless)
 
 
 async def datastore(name: str, context: Context) -> Again | None:

@@ -1,12 +1,15 @@
 """What reconcilers work with, and how they report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from rescind.fence import View
 from rescind.ledger import Transaction, resources
+from rescind.ledger.mirrors import Key
+from rescind.ledger.together import Together
 from rescind.platform import Platform
-from rescind.resources import Datastore, Model, Resource, conditions
+from rescind.resources import Datastore, Model, Resource, Tenant, conditions
 from rescind_operator.serve_config import Serving
 
 
@@ -16,11 +19,30 @@ class Unready:
     message: str
 
 
+class Host:
+    """Whatever keeps resources beside the ledger. On one machine nothing does, and there is nothing to do."""
+
+    def show(self, key: Key) -> None:
+        """The resource's status may have changed."""
+
+    async def before_erasure(self, revocation: str) -> None:
+        """Return when the ledger has every legal hold, and any withdrawal, that has been declared."""
+
+    async def provide_key(self, name: str, tenant: Tenant | None) -> Unready | None:
+        return None
+
+
 @dataclass
 class Context:
     platform: Platform
     view: View
     serving: Serving
+    host: Host
+
+    @cached_property
+    def urgent(self) -> Platform:
+        """For Revocations, which can come by the hundred, and must not each wait for a commit of its own."""
+        return replace(self.platform, ledger=Together(self.platform.ledger))
 
     async def report(self, resource: Resource, unready: Unready | None, message: str = "", **fields: Any) -> None:
         await self.platform.ledger.run(_record, resource, unready, message, fields)

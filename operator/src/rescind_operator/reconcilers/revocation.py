@@ -23,7 +23,7 @@ def is_finished(status: Status) -> bool:
 
 async def reconcile(name: str, context: Context) -> Again | None:
     """Advance a revocation as far as it can go. Every step is safe to repeat."""
-    platform = context.platform
+    platform = context.urgent
     revocation, tombstone = await platform.ledger.run(_load, name)
     status = revocation.status
     if is_finished(status):
@@ -38,6 +38,8 @@ async def reconcile(name: str, context: Context) -> Again | None:
     for condition, step in STEPS.items():
         if status.holds(condition):
             continue
+        if condition == ERASED and tombstone.stage == Stage.BLOCKED and now() >= status.erase_after:
+            await context.host.before_erasure(name)
         before, verdict = status.model_copy(deep=True), await step(revocation, tombstone, platform)
         status.record(condition, verdict.holds, verdict.reason, verdict.message)
         if not status.holds(READY):
@@ -46,6 +48,7 @@ async def reconcile(name: str, context: Context) -> Again | None:
         status.record(OVERDUE, left < 0, "DeadlinePassed" if left < 0 else "InTime", f"Due by {shown(deadline)}.")
         if status != before or status.observed_generation != revocation.metadata.generation:
             await _save(platform, revocation, tombstone)
+            context.host.show((revocation.kind, name))
         if not verdict.holds:
             waits = (LONGEST_SLEEP, verdict.again_in, left if left > 0 else None)
             return Again(min(wait for wait in waits if wait is not None), verdict.wake_on)

@@ -21,9 +21,14 @@ from rescind_serving.engine.template import ChatTemplate
 
 WEIGHTS = ("config.json", "*.json", "*.safetensors")
 EXTRAS = ("*.jinja", "*.model", "*.txt")
-CPU_CACHE_MIB = 512
-CPU_BATCH_REQUESTS = 64
-CPU_BATCH_TOKENS = 2048
+ON_CPU = {
+    "dtype": "float32",
+    "enforce_eager": True,
+    "compilation_config": {"custom_ops": ["none"]},
+    "kv_cache_memory_bytes": 512 * MIB,
+    "max_num_seqs": 64,
+    "max_num_batched_tokens": 2048,
+}
 LONGEST_TOKEN = 32
 """Characters. A prompt longer than this for each token of the context is refused without being tokenised."""
 
@@ -41,9 +46,9 @@ class VllmBackend:
             raise Invalid(f'"{arguments.base}" lacks config.json or safetensors weights. Choose another spec.base.')
         # vLLM reads its environment, and picks its platform, when it is first imported.
         os.environ.update(NO_TELEMETRY, VLLM_WORKER_MULTIPROC_METHOD="spawn", VLLM_USE_V2_MODEL_RUNNER="1")
-        options = {} if arguments.gpus else _on_cpu()
-        if arguments.engine.cache_mi_b:
-            options["kv_cache_memory_bytes"] = arguments.engine.cache_mi_b * MIB
+        options = engine_options(arguments)
+        if not arguments.gpus:
+            _choose_cpu()
 
         from transformers import AutoTokenizer
         from vllm import AsyncEngineArgs
@@ -57,7 +62,6 @@ class VllmBackend:
         self._llm = AsyncLLM.from_engine_args(
             AsyncEngineArgs(
                 model=str(folder),
-                max_model_len=arguments.engine.context_tokens or -1,
                 enable_prefix_caching=True,
                 enable_extensible_kv_cache=False,  # its tensors span unmapped memory, which a wipe cannot write
                 worker_extension_cls="rescind_serving.engine.extension.Extension",
@@ -121,16 +125,23 @@ class VllmBackend:
         )
 
 
-def _on_cpu() -> dict[str, Any]:
-    threads = str(len(os.sched_getaffinity(0)))  # Ray gives each actor one
+def engine_options(arguments: EngineArguments) -> dict[str, Any]:
+    """What a Model's spec says, in vLLM's words."""
+    engine = arguments.engine
+    given = {
+        "max_model_len": engine.context_tokens or -1,
+        "kv_cache_memory_bytes": engine.cache_mi_b and engine.cache_mi_b * MIB,
+        "quantization": engine.quantization,
+        "tensor_parallel_size": engine.tensor_parallel,
+        # vLLM would take the Ray that it finds itself in, and put its workers where our lease does not know them.
+        "distributed_executor_backend": "mp" if engine.tensor_parallel > 1 else None,
+        **engine.arguments.model_dump(by_alias=False),
+    }
+    return ({} if arguments.gpus else ON_CPU) | {name: value for name, value in given.items() if value is not None}
+
+
+def _choose_cpu() -> None:
+    threads = os.environ.get("RESCIND_CPU_THREADS") or str(len(os.sched_getaffinity(0)))  # Ray gives each actor one
     os.environ.update({cpu.SWITCH: "1", "VLLM_CPU_OMP_THREADS_BIND": "nobind", "OMP_NUM_THREADS": threads})
     if not os.environ.get("TRITON_INTERPRET"):
         os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # when it is empty, vLLM expects Triton to find a GPU later
-    return {
-        "dtype": "float32",
-        "enforce_eager": True,
-        "compilation_config": {"custom_ops": ["none"]},
-        "kv_cache_memory_bytes": CPU_CACHE_MIB * MIB,
-        "max_num_seqs": CPU_BATCH_REQUESTS,
-        "max_num_batched_tokens": CPU_BATCH_TOKENS,
-    }

@@ -6,11 +6,11 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Protocol
 
+from rescind.applications import ENGINE
 from rescind.fence import Fence
 from rescind.generation import Generator, Piece, Prompt
 from rescind.ledger.leases import Wipe
 from rescind.platform import Platform
-from rescind.revocation.artifacts import ENGINE
 
 
 class Backend(Generator, Protocol):

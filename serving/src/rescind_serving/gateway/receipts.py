@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from rescind.errors import NotFound
+from rescind.errors import Invalid, NotFound
 from rescind.ledger import Transaction, receipts, resources, rings
 from rescind.receipts import issuing
 from rescind.resources import Revocation, conditions
@@ -45,9 +45,16 @@ async def rotate(exchange: Exchange) -> None:
     platform, which = exchange.services.platform, exchange.path("which")
     if which not in ROTATIONS:
         raise NotFound(f"The keys that can be rotated are: {', '.join(ROTATIONS)}.")
-    await platform.ledger.run(ROTATIONS[which])
+    is_in_a_secret = which == "master" and platform.settings.namespace
+    await platform.ledger.run(_rewrap if is_in_a_secret else ROTATIONS[which])
     await platform.journal.settle()
     await exchange.reply({"rotated": which})
+
+
+def _rewrap(tx: Transaction) -> None:
+    if len(tx.master) < 2:
+        raise Invalid("The master key's Secret has no new key yet. Add one as docs/kubernetes.md says, then run this.")
+    rings.rewrap(tx)
 
 
 def _envelope(tx: Transaction, name: str) -> str:

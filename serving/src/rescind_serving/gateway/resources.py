@@ -45,6 +45,9 @@ class KeyRequest(Value):
 async def apply(exchange: Exchange) -> None:
     await exchange.administrator()
     waiting, declared = exchange.query(Waiting), await _declared(exchange)
+    for resource in declared:
+        if not isinstance(resource, Revocation):
+            _check_is_ours(exchange, str(resource), "apply")
     applied, epoch = await exchange.services.platform.ledger.run(admission.apply, declared)
     items, end = [one.plain() for one in applied], time.monotonic() + waiting.seconds
     awaited = [await _wait(exchange, type(one), one.name, waiting, end) for one in declared if waiting.until]
@@ -72,6 +75,7 @@ async def get(exchange: Exchange) -> None:
 async def delete(exchange: Exchange) -> None:
     await exchange.administrator()
     kind, name = kind_named(exchange.path("kind")), exchange.path("name")
+    _check_is_ours(exchange, f'{kind.__name__} "{name[:64]}"', "delete")
     await exchange.services.in_force(await exchange.services.platform.ledger.run(admission.delete, kind, name))
     await exchange.reply({"kind": kind.__name__, "name": name, "result": "deleted"})
 
@@ -121,6 +125,11 @@ async def ready(exchange: Exchange) -> None:
         raise Unavailable("No Model is ready. `rescind get models` says why.")
     await exchange.services.warm()
     await exchange.reply({"ready": True})
+
+
+def _check_is_ours(exchange: Exchange, label: str, verb: str) -> None:
+    if namespace := exchange.services.platform.settings.namespace:
+        raise Invalid(f"{label}: Kubernetes owns this installation's resources. Use `kubectl {verb} -n {namespace}`.")
 
 
 async def _declared(exchange: Exchange) -> list[Resource]:

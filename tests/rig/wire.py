@@ -1,4 +1,4 @@
-"""A relay on loopback in front of PostgreSQL, which can cut one process off."""
+"""A relay on loopback in front of a server, which can cut one process off."""
 
 import asyncio
 import threading
@@ -9,7 +9,7 @@ import psutil
 
 class Wire:
     def __init__(self, port):
-        self._port, self._cut, self._open = port, None, {}
+        self._port, self._cut, self._open, self._frozen = port, None, {}, set()
         self._loop = asyncio.new_event_loop()
         self._server = self._loop.run_until_complete(asyncio.start_server(self._relay, "127.0.0.1", 0))
         self.port = self._server.sockets[0].getsockname()[1]
@@ -21,6 +21,10 @@ class Wire:
         if not silently:
             for port in self._cut[2] & self._open.keys():
                 self._loop.call_soon_threadsafe(self._open[port].transport.abort)
+
+    def freeze(self):
+        """The connections that are open now fall silent for good, as behind a firewall that has forgotten them."""
+        self._frozen = set(self._open)
 
     def mend(self):
         self._cut = None
@@ -50,7 +54,7 @@ class Wire:
     async def _pump(self, port, reader, writer):
         with suppress(OSError):
             while data := await reader.read(1 << 16):
-                while self._cut and port in self._cut[2]:
+                while port in self._frozen or (self._cut and port in self._cut[2]):
                     await asyncio.sleep(0.02)
                 writer.write(data)
         writer.close()

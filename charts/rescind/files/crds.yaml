@@ -1,0 +1,1357 @@
+# Generated from the models by `python -m rescind_operator.cluster.crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: revocationpolicies.rescind.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: rescind.dev
+  scope: Namespaced
+  names:
+    kind: RevocationPolicy
+    singular: revocationpolicy
+    plural: revocationpolicies
+    shortNames:
+    - policy
+    categories:
+    - rescind
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Deadline
+      type: string
+      jsonPath: .spec.deadline
+    - name: Grace
+      type: string
+      jsonPath: .spec.grace
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: When revoked content is erased.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            description: What you declare.
+            type: object
+            default: {}
+            properties:
+              deadline:
+                type: string
+                description: How long after the request was received the receipt is due.
+                maxLength: 40
+                default: P30D
+              grace:
+                type: string
+                description: How long content stays blocked but recoverable. Never more than half of the time left to
+                  the deadline.
+                maxLength: 40
+                default: PT24H
+              rebuildWindow:
+                type: string
+                description: How long after its grace an erasure may wait, to share one rebuild of the index with others.
+                maxLength: 40
+                default: PT0S
+              rebuildThreshold:
+                type: number
+                description: Waiting erasures start at once when they cover more than this share of a collection.
+                minimum: 0
+                maximum: 1
+                default: 0.2
+              weights:
+                type: string
+                description: What happens to a Model trained on a revoked tier.
+                enum:
+                - Stop
+                - Continue
+                default: Stop
+              holds:
+                type: array
+                description: Legal holds. Each delays every erasure that overlaps it, whatever that erasure's policy.
+                maxItems: 1000
+                default: []
+                items:
+                  type: object
+                  required:
+                  - name
+                  - target
+                  properties:
+                    name:
+                      type: string
+                      description: One that no other hold of this policy has.
+                      pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                      maxLength: 63
+                    target:
+                      type: object
+                      description: What must be preserved, documents that arrive later included. Cannot change.
+                      properties:
+                        source:
+                          type: string
+                          description: All that the Source holds. Its name is retired.
+                          pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                          maxLength: 63
+                          nullable: true
+                        documents:
+                          type: array
+                          description: Each with all its versions.
+                          minItems: 1
+                          maxItems: 10000
+                          items:
+                            type: string
+                            pattern: ^doc-[0-9a-f]{12}$
+                          nullable: true
+                        subject:
+                          description: One person's identifiers. Rescind stores them as `subjectDigest`.
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        subjectDigest:
+                          description: The same from `rescind digest`, so that no name need be written down.
+                          x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                        tenant:
+                          type: string
+                          description: Everything that the Tenant owns. Its keys stop working.
+                          pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                          maxLength: 63
+                          nullable: true
+                        license:
+                          type: string
+                          description: Every Source that cannot do without this SPDX licence.
+                          minLength: 1
+                          maxLength: 500
+                          nullable: true
+                        tier:
+                          type: string
+                          description: Every Source in this LicenseTier.
+                          pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                          maxLength: 63
+                          nullable: true
+                        except:
+                          type: array
+                          description: Documents about the subject that must be kept.
+                          maxItems: 10000
+                          items:
+                            type: object
+                            required:
+                            - document
+                            - reason
+                            properties:
+                              document:
+                                type: string
+                                description: Its id.
+                                pattern: ^doc-[0-9a-f]{12}$
+                              reason:
+                                type: string
+                                description: Why the document must stay. The receipt repeats it.
+                                minLength: 1
+                                maxLength: 2000
+                          nullable: true
+                      x-kubernetes-validations:
+                      - rule: 'size(dyn(self)) == (has(dyn(self).source) ? 1 : 0) + (has(dyn(self).documents) ? 1 : 0)
+                          + (has(dyn(self).subject) ? 1 : 0) + (has(dyn(self).subjectDigest) ? 1 : 0) + (has(dyn(self).tenant)
+                          ? 1 : 0) + (has(dyn(self).license) ? 1 : 0) + (has(dyn(self).tier) ? 1 : 0) + (has(dyn(self).except)
+                          ? 1 : 0)'
+                        message: a field is misspelled or has no value. The fields are source, documents, subject, subjectDigest,
+                          tenant, license, tier, except.
+                      - rule: '(has(dyn(self).source) ? 1 : 0) + (has(dyn(self).documents) ? 1 : 0) + (has(dyn(self).license)
+                          ? 1 : 0) + (has(dyn(self).tier) ? 1 : 0) + (((has(dyn(self).subject) ? 1 : 0) + (has(dyn(self).subjectDigest)
+                          ? 1 : 0) > 0) || has(self.tenant) ? 1 : 0) == 1'
+                        message: give exactly one of source, documents, subject, subjectDigest, tenant, license and tier.
+                      - rule: '!has(self.except) || ((has(dyn(self).subject) ? 1 : 0) + (has(dyn(self).subjectDigest)
+                          ? 1 : 0) > 0)'
+                        message: only a subject's documents can be excepted.
+                      x-kubernetes-preserve-unknown-fields: true
+                    reason:
+                      type: string
+                      description: Why, for the record.
+                      minLength: 1
+                      maxLength: 2000
+                    released:
+                      type: boolean
+                      description: The only way to end a hold. Removing it, or its policy, does not.
+                      default: false
+          status:
+            description: What the operator has found.
+            type: object
+            default:
+              observedGeneration: -1
+            properties:
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status is about.
+              conditions:
+                type: array
+                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
+                  needs a person.'
+                default: []
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  - reason
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'True'
+                      - 'False'
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                      default: ''
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    observedGeneration:
+                      type: integer
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: licensetiers.rescind.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: rescind.dev
+  scope: Namespaced
+  names:
+    kind: LicenseTier
+    singular: licensetier
+    plural: licensetiers
+    shortNames:
+    - tier
+    - licencetier
+    categories:
+    - rescind
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Allows
+      type: string
+      jsonPath: .spec.allows
+    - name: Policy
+      type: string
+      jsonPath: .spec.policy
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: A class of licences, and the places that their content may reach.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            description: What you declare.
+            type: object
+            default: {}
+            properties:
+              licenses:
+                type: array
+                description: SPDX identifiers. A licence that two tiers list takes the stricter.
+                default: []
+                items:
+                  type: string
+              allows:
+                type: array
+                description: Where this tier's content may go.
+                default:
+                - datastore
+                items:
+                  type: string
+                  enum:
+                  - weights
+                  - adapter
+                  - datastore
+              attribution:
+                type: boolean
+                description: Whether citations must credit the Source.
+                default: false
+              policy:
+                type: string
+                description: The RevocationPolicy for this tier's content.
+                pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                maxLength: 63
+                default: default
+          status:
+            description: What the operator has found.
+            type: object
+            default:
+              observedGeneration: -1
+            properties:
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status is about.
+              conditions:
+                type: array
+                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
+                  needs a person.'
+                default: []
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  - reason
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'True'
+                      - 'False'
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                      default: ''
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    observedGeneration:
+                      type: integer
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: tenants.rescind.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: rescind.dev
+  scope: Namespaced
+  names:
+    kind: Tenant
+    singular: tenant
+    plural: tenants
+    shortNames:
+    - tnt
+    categories:
+    - rescind
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: One customer, with its own keys, private Sources and caches.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            description: What you declare.
+            type: object
+            default: {}
+            properties:
+              keySecret:
+                type: string
+                description: On Kubernetes, a Secret of your own with the Tenant's key as `api-key`. By default the operator
+                  makes one.
+                pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                maxLength: 63
+          status:
+            description: What the operator has found.
+            type: object
+            default:
+              observedGeneration: -1
+            properties:
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status is about.
+              conditions:
+                type: array
+                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
+                  needs a person.'
+                default: []
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  - reason
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'True'
+                      - 'False'
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                      default: ''
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    observedGeneration:
+                      type: integer
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: datastores.rescind.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: rescind.dev
+  scope: Namespaced
+  names:
+    kind: Datastore
+    singular: datastore
+    plural: datastores
+    shortNames:
+    - store
+    categories:
+    - rescind
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Embedding
+      type: string
+      jsonPath: .spec.embedding.model
+      priority: 1
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: One Qdrant collection.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            description: What you declare.
+            type: object
+            default: {}
+            properties:
+              readers:
+                type: array
+                description: The Tenants that may read the Sources here that name neither a tenant nor readers.
+                default: []
+                items:
+                  type: string
+                  pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                  maxLength: 63
+              embedding:
+                type: object
+                description: Cannot change once the Datastore has been Ready.
+                default: {}
+                properties:
+                  model:
+                    type: string
+                    description: A Hugging Face repository or an absolute folder with a mean-pooled ONNX encoder and its
+                      `tokenizer.json`.
+                    minLength: 1
+                    default: Xenova/all-MiniLM-L6-v2
+                  file:
+                    type: string
+                    description: The ONNX file inside it.
+                    default: onnx/model_quantized.onnx
+              chunking:
+                type: object
+                description: How documents are split.
+                default: {}
+                properties:
+                  tokens:
+                    type: integer
+                    description: The most tokens in one chunk, for documents ingested from now on.
+                    minimum: 32
+                    maximum: 510
+                    default: 250
+              sharding:
+                type: object
+                description: For a Qdrant server. A change rebuilds the collection while it goes on serving.
+                default: {}
+                properties:
+                  shards:
+                    type: integer
+                    description: How many parts the collection has. By default, as the server is set.
+                    minimum: 1
+                    maximum: 1000
+                  replicas:
+                    type: integer
+                    description: How many nodes hold each shard. By default, as the server is set.
+                    minimum: 1
+                    maximum: 100
+          status:
+            description: What the operator has found.
+            type: object
+            default:
+              observedGeneration: -1
+            properties:
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status is about.
+              conditions:
+                type: array
+                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
+                  needs a person.'
+                default: []
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  - reason
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'True'
+                      - 'False'
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                      default: ''
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    observedGeneration:
+                      type: integer
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              lostDocuments:
+                type: integer
+                description: Documents that the ledger lists and the index lacks, as after an old index was restored.
+                  Ingest them again.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: sources.rescind.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: rescind.dev
+  scope: Namespaced
+  names:
+    kind: Source
+    singular: source
+    plural: sources
+    shortNames:
+    - src
+    categories:
+    - rescind
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: License
+      type: string
+      jsonPath: .spec.license
+    - name: Tier
+      type: string
+      jsonPath: .status.tier
+    - name: Documents
+      type: integer
+      jsonPath: .status.documents
+    - name: Datastore
+      type: string
+      jsonPath: .spec.datastore
+      priority: 1
+    - name: Expires
+      type: string
+      jsonPath: .spec.expires
+      priority: 1
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: One grant of rights, and the documents held under it.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            description: What you declare.
+            type: object
+            required:
+            - datastore
+            - license
+            properties:
+              datastore:
+                type: string
+                description: Cannot change.
+                pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                maxLength: 63
+              license:
+                type: string
+                description: An SPDX expression. `OR` takes the freer tier, `AND` the stricter, and anything unknown is
+                  high-risk.
+                minLength: 1
+                maxLength: 500
+              acquisition:
+                type: object
+                description: How the rights were obtained, for the record.
+                required:
+                - basis
+                properties:
+                  basis:
+                    type: string
+                    description: The ground on which the content is held.
+                    enum:
+                    - License
+                    - Purchase
+                    - Owned
+                    - Consent
+                    - PublicDomain
+                    - OpenLicense
+                    - Other
+                  reference:
+                    type: string
+                    description: The contract, invoice or address that shows it.
+                    minLength: 1
+                    maxLength: 2000
+              attribution:
+                type: string
+                description: The credit that citations carry. Needed where the tier requires attribution; the Source's
+                  name by default.
+                minLength: 1
+                maxLength: 2000
+              tenant:
+                type: string
+                description: The owner, who alone may read the Source. Cannot change.
+                pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                maxLength: 63
+              readers:
+                type: array
+                description: Who may read a Source without an owner, in place of the Datastore's readers.
+                items:
+                  type: string
+                  pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                  maxLength: 63
+              expires:
+                type: string
+                description: When the rights end. The Source then revokes itself. A date alone means the start of that
+                  day in UTC.
+                maxLength: 40
+              supersedes:
+                type: array
+                description: Revocations whose content this new grant of rights may take again. Cannot change.
+                maxItems: 1000
+                default: []
+                items:
+                  type: string
+                  pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                  maxLength: 63
+            x-kubernetes-validations:
+            - rule: has(self.datastore) == has(oldSelf.datastore) && (!has(self.datastore) || self.datastore == oldSelf.datastore)
+              message: datastore cannot change. Use another name.
+            - rule: has(self.tenant) == has(oldSelf.tenant) && (!has(self.tenant) || self.tenant == oldSelf.tenant)
+              message: tenant cannot change. Use another name.
+            - rule: has(self.supersedes) == has(oldSelf.supersedes) && (!has(self.supersedes) || self.supersedes == oldSelf.supersedes)
+              message: supersedes cannot change. Use another name.
+            - rule: '!(has(self.tenant) && has(self.readers))'
+              message: a Source with a tenant is private to it. Remove readers.
+          status:
+            description: What the operator has found.
+            type: object
+            default:
+              observedGeneration: -1
+            properties:
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status is about.
+              conditions:
+                type: array
+                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
+                  needs a person.'
+                default: []
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  - reason
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'True'
+                      - 'False'
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                      default: ''
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    observedGeneration:
+                      type: integer
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              tier:
+                type: string
+                description: The LicenseTier that the licence falls in.
+              documents:
+                type: integer
+                description: How many it holds.
+              chunks:
+                type: integer
+                description: How many passages those make.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: models.rescind.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: rescind.dev
+  scope: Namespaced
+  names:
+    kind: Model
+    singular: model
+    plural: models
+    shortNames:
+    - mdl
+    categories:
+    - rescind
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Base
+      type: string
+      jsonPath: .spec.base
+    - name: Replicas
+      type: integer
+      jsonPath: .spec.replicas
+      priority: 1
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: Base weights, served with retrieval.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            description: What you declare.
+            type: object
+            required:
+            - base
+            properties:
+              base:
+                type: string
+                description: A Hugging Face repository or an absolute folder with safetensors weights and a chat template.
+                minLength: 1
+              trainedOn:
+                type: array
+                description: The tiers that the weights were trained on, where that is known. Each must allow `weights`.
+                default: []
+                items:
+                  type: string
+                  pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                  maxLength: 63
+              datastores:
+                type: array
+                description: Where the Model retrieves from. With none, it answers from its weights alone.
+                default: []
+                items:
+                  type: string
+                  pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                  maxLength: 63
+              retrieval:
+                type: object
+                description: How passages reach the prompt.
+                default: {}
+                properties:
+                  passages:
+                    type: integer
+                    description: How many passages go into the prompt.
+                    minimum: 1
+                    maximum: 50
+                    default: 5
+              maxTokens:
+                type: integer
+                description: The longest answer, whatever a request asks for.
+                minimum: 1
+                default: 1024
+              replicas:
+                type: integer
+                description: On one machine, a change of this or of `autoscaling` restarts the engine.
+                minimum: 1
+                maximum: 1000
+                default: 1
+              autoscaling:
+                type: object
+                description: Adds replicas under load, as far as there are GPUs.
+                required:
+                - maxReplicas
+                properties:
+                  maxReplicas:
+                    type: integer
+                    description: '`replicas` is then the least number.'
+                    minimum: 1
+                    maximum: 1000
+                  targetRequests:
+                    type: integer
+                    description: How many running requests each replica should have.
+                    minimum: 1
+                    maximum: 1000
+                    default: 16
+              engine:
+                type: object
+                description: Settings whose change restarts the engine.
+                default: {}
+                properties:
+                  contextTokens:
+                    type: integer
+                    description: The longest prompt and answer together. By default, as long as the model and the cache
+                      allow.
+                    minimum: 256
+                  cacheMiB:
+                    type: integer
+                    description: The size of the attention cache. By default 512 on a CPU, and what is free on a GPU.
+                    minimum: 16
+                  tensorParallel:
+                    type: integer
+                    description: How many GPUs of one machine or pod each replica takes.
+                    minimum: 1
+                    maximum: 64
+                    default: 1
+                  quantization:
+                    type: string
+                    description: One of vLLM's methods, such as `fp8` or `awq`. It needs a GPU. By default, what the weights
+                      declare.
+                    pattern: ^[a-z0-9_-]{1,40}$
+                  arguments:
+                    type: object
+                    description: vLLM's own engine arguments. Only those are offered that keep no copy of a prompt where
+                      no wipe reaches.
+                    default: {}
+                    properties:
+                      dtype:
+                        type: string
+                        description: The type of the weights and activations.
+                        enum:
+                        - auto
+                        - bfloat16
+                        - float16
+                        - float32
+                      kvCacheDtype:
+                        type: string
+                        description: The type of the attention cache.
+                        enum:
+                        - auto
+                        - fp8
+                        - fp8_e4m3
+                        - fp8_e5m2
+                      gpuMemoryUtilization:
+                        type: number
+                        description: The share of each GPU's memory that the engine takes.
+                        maximum: 1
+                        minimum: 0
+                        exclusiveMinimum: true
+                      maxNumSeqs:
+                        type: integer
+                        description: The most requests in one step.
+                        minimum: 1
+                      maxNumBatchedTokens:
+                        type: integer
+                        description: The most tokens in one step.
+                        minimum: 16
+                      cpuOffloadGb:
+                        type: number
+                        description: How much of the weights stays in main memory, for each GPU.
+                        minimum: 0
+                      enforceEager:
+                        type: boolean
+                        description: Run without CUDA graphs.
+                      enableExpertParallel:
+                        type: boolean
+                        description: Spread a mixture's experts over the GPUs, in place of splitting each.
+            x-kubernetes-validations:
+            - rule: '!has(self.autoscaling) || self.autoscaling.maxReplicas >= self.replicas'
+              message: autoscaling.maxReplicas cannot be less than replicas.
+          status:
+            description: What the operator has found.
+            type: object
+            default:
+              observedGeneration: -1
+            properties:
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status is about.
+              conditions:
+                type: array
+                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
+                  needs a person.'
+                default: []
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  - reason
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'True'
+                      - 'False'
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                      default: ''
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    observedGeneration:
+                      type: integer
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              retryAfter:
+                type: string
+                description: An engine that failed is taken out, so that it holds up no other, and tried again at this
+                  time.
+                format: date-time
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: revocations.rescind.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: rescind.dev
+  scope: Namespaced
+  names:
+    kind: Revocation
+    singular: revocation
+    plural: revocations
+    shortNames:
+    - rev
+    categories:
+    - rescind
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Blocked
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Blocked")].status
+    - name: Erased
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Erased")].status
+    - name: Overdue
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Overdue")].status
+      priority: 1
+    - name: Deadline
+      type: string
+      jsonPath: .status.deadline
+      priority: 1
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: A request to block and erase content. Deleting it restores nothing.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            description: What you declare.
+            type: object
+            required:
+            - target
+            properties:
+              target:
+                type: object
+                description: Exactly one kind of target, which cannot change. Beside a subject, `tenant` limits it to
+                  that Tenant's own.
+                properties:
+                  source:
+                    type: string
+                    description: All that the Source holds. Its name is retired.
+                    pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                    maxLength: 63
+                    nullable: true
+                  documents:
+                    type: array
+                    description: Each with all its versions.
+                    minItems: 1
+                    maxItems: 10000
+                    items:
+                      type: string
+                      pattern: ^doc-[0-9a-f]{12}$
+                    nullable: true
+                  subject:
+                    description: One person's identifiers. Rescind stores them as `subjectDigest`.
+                    x-kubernetes-preserve-unknown-fields: true
+                    nullable: true
+                  subjectDigest:
+                    description: The same from `rescind digest`, so that no name need be written down.
+                    x-kubernetes-preserve-unknown-fields: true
+                    nullable: true
+                  tenant:
+                    type: string
+                    description: Everything that the Tenant owns. Its keys stop working.
+                    pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                    maxLength: 63
+                    nullable: true
+                  license:
+                    type: string
+                    description: Every Source that cannot do without this SPDX licence.
+                    minLength: 1
+                    maxLength: 500
+                    nullable: true
+                  tier:
+                    type: string
+                    description: Every Source in this LicenseTier.
+                    pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                    maxLength: 63
+                    nullable: true
+                  except:
+                    type: array
+                    description: Documents about the subject that must be kept.
+                    maxItems: 10000
+                    items:
+                      type: object
+                      required:
+                      - document
+                      - reason
+                      properties:
+                        document:
+                          type: string
+                          description: Its id.
+                          pattern: ^doc-[0-9a-f]{12}$
+                        reason:
+                          type: string
+                          description: Why the document must stay. The receipt repeats it.
+                          minLength: 1
+                          maxLength: 2000
+                    nullable: true
+                x-kubernetes-validations:
+                - rule: 'size(dyn(self)) == (has(dyn(self).source) ? 1 : 0) + (has(dyn(self).documents) ? 1 : 0) + (has(dyn(self).subject)
+                    ? 1 : 0) + (has(dyn(self).subjectDigest) ? 1 : 0) + (has(dyn(self).tenant) ? 1 : 0) + (has(dyn(self).license)
+                    ? 1 : 0) + (has(dyn(self).tier) ? 1 : 0) + (has(dyn(self).except) ? 1 : 0)'
+                  message: a field is misspelled or has no value. The fields are source, documents, subject, subjectDigest,
+                    tenant, license, tier, except.
+                - rule: '(has(dyn(self).source) ? 1 : 0) + (has(dyn(self).documents) ? 1 : 0) + (has(dyn(self).license)
+                    ? 1 : 0) + (has(dyn(self).tier) ? 1 : 0) + (((has(dyn(self).subject) ? 1 : 0) + (has(dyn(self).subjectDigest)
+                    ? 1 : 0) > 0) || has(self.tenant) ? 1 : 0) == 1'
+                  message: give exactly one of source, documents, subject, subjectDigest, tenant, license and tier.
+                - rule: '!has(self.except) || ((has(dyn(self).subject) ? 1 : 0) + (has(dyn(self).subjectDigest) ? 1 :
+                    0) > 0)'
+                  message: only a subject's documents can be excepted.
+                x-kubernetes-preserve-unknown-fields: true
+              reason:
+                type: string
+                description: Repeated in the receipt, so leave names out.
+                minLength: 1
+                maxLength: 2000
+              immediate:
+                type: boolean
+                description: Erase without the policy's grace.
+                default: false
+              withdrawn:
+                type: boolean
+                description: Lift the block, for good. Possible until erasure begins.
+                default: false
+              receivedAt:
+                type: string
+                description: When the request arrived, which is when the deadline starts. By default, now. Cannot change.
+                maxLength: 40
+              extensions:
+                type: array
+                description: Extensions of the deadline. They can be added but not changed, and the receipt lists them.
+                maxItems: 100
+                default: []
+                items:
+                  type: object
+                  required:
+                  - by
+                  - reason
+                  properties:
+                    by:
+                      type: string
+                      description: An ISO 8601 duration.
+                      maxLength: 40
+                    reason:
+                      type: string
+                      description: The receipt repeats it.
+                      minLength: 1
+                      maxLength: 2000
+              policy:
+                type: string
+                description: By default, the most urgent policy among the tiers of the content. Cannot change.
+                pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                maxLength: 63
+            x-kubernetes-validations:
+            - rule: self.target == oldSelf.target
+              message: target cannot change. Create a Revocation with another name.
+            - rule: has(self.receivedAt) == has(oldSelf.receivedAt) && (!has(self.receivedAt) || self.receivedAt == oldSelf.receivedAt)
+              message: receivedAt cannot change. Use another name.
+            - rule: has(self.policy) == has(oldSelf.policy) && (!has(self.policy) || self.policy == oldSelf.policy)
+              message: policy cannot change. Use another name.
+            - rule: self.withdrawn || !oldSelf.withdrawn
+              message: a withdrawal is for good. Create another Revocation.
+            - rule: self.immediate || !oldSelf.immediate
+              message: 'immediate cannot be taken back. Try withdrawn: true.'
+            - rule: size(self.extensions) >= size(oldSelf.extensions)
+              message: an extension cannot be removed.
+          status:
+            description: What the operator has found.
+            type: object
+            default:
+              observedGeneration: -1
+            properties:
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status is about.
+              conditions:
+                type: array
+                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
+                  needs a person.'
+                default: []
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  - reason
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'True'
+                      - 'False'
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                      default: ''
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    observedGeneration:
+                      type: integer
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              deadline:
+                type: string
+                description: When the receipt is due, with all extensions.
+                format: date-time
+              eraseAfter:
+                type: string
+                description: When the grace ends, and with it the time to withdraw.
+                format: date-time

@@ -1,0 +1,159 @@
+# Generated from the models by `python -m rescind_operator.cluster.crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: datastores.rescind.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: rescind.dev
+  scope: Namespaced
+  names:
+    kind: Datastore
+    singular: datastore
+    plural: datastores
+    shortNames:
+    - store
+    categories:
+    - rescind
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Embedding
+      type: string
+      jsonPath: .spec.embedding.model
+      priority: 1
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: One Qdrant collection.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            description: What you declare.
+            type: object
+            default: {}
+            properties:
+              readers:
+                type: array
+                description: The Tenants that may read the Sources here that name neither a tenant nor readers.
+                default: []
+                items:
+                  type: string
+                  pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                  maxLength: 63
+              embedding:
+                type: object
+                description: Cannot change once the Datastore has been Ready.
+                default: {}
+                properties:
+                  model:
+                    type: string
+                    description: A Hugging Face repository or an absolute folder with a mean-pooled ONNX encoder and its
+                      `tokenizer.json`.
+                    minLength: 1
+                    default: Xenova/all-MiniLM-L6-v2
+                  file:
+                    type: string
+                    description: The ONNX file inside it.
+                    default: onnx/model_quantized.onnx
+              chunking:
+                type: object
+                description: How documents are split.
+                default: {}
+                properties:
+                  tokens:
+                    type: integer
+                    description: The most tokens in one chunk, for documents ingested from now on.
+                    minimum: 32
+                    maximum: 510
+                    default: 250
+              sharding:
+                type: object
+                description: For a Qdrant server. A change rebuilds the collection while it goes on serving.
+                default: {}
+                properties:
+                  shards:
+                    type: integer
+                    description: How many parts the collection has. By default, as the server is set.
+                    minimum: 1
+                    maximum: 1000
+                  replicas:
+                    type: integer
+                    description: How many nodes hold each shard. By default, as the server is set.
+                    minimum: 1
+                    maximum: 100
+          status:
+            description: What the operator has found.
+            type: object
+            default:
+              observedGeneration: -1
+            properties:
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status is about.
+              conditions:
+                type: array
+                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
+                  needs a person.'
+                default: []
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  - reason
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'True'
+                      - 'False'
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                      default: ''
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    observedGeneration:
+                      type: integer
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              lostDocuments:
+                type: integer
+                description: Documents that the ledger lists and the index lacks, as after an old index was restored.
+                  Ingest them again.

@@ -1,0 +1,248 @@
+# Generated from the models by `python -m rescind_operator.cluster.crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: models.rescind.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  group: rescind.dev
+  scope: Namespaced
+  names:
+    kind: Model
+    singular: model
+    plural: models
+    shortNames:
+    - mdl
+    categories:
+    - rescind
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Base
+      type: string
+      jsonPath: .spec.base
+    - name: Replicas
+      type: integer
+      jsonPath: .spec.replicas
+      priority: 1
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: Base weights, served with retrieval.
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+          spec:
+            description: What you declare.
+            type: object
+            required:
+            - base
+            properties:
+              base:
+                type: string
+                description: A Hugging Face repository or an absolute folder with safetensors weights and a chat template.
+                minLength: 1
+              trainedOn:
+                type: array
+                description: The tiers that the weights were trained on, where that is known. Each must allow `weights`.
+                default: []
+                items:
+                  type: string
+                  pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                  maxLength: 63
+              datastores:
+                type: array
+                description: Where the Model retrieves from. With none, it answers from its weights alone.
+                default: []
+                items:
+                  type: string
+                  pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                  maxLength: 63
+              retrieval:
+                type: object
+                description: How passages reach the prompt.
+                default: {}
+                properties:
+                  passages:
+                    type: integer
+                    description: How many passages go into the prompt.
+                    minimum: 1
+                    maximum: 50
+                    default: 5
+              maxTokens:
+                type: integer
+                description: The longest answer, whatever a request asks for.
+                minimum: 1
+                default: 1024
+              replicas:
+                type: integer
+                description: On one machine, a change of this or of `autoscaling` restarts the engine.
+                minimum: 1
+                maximum: 1000
+                default: 1
+              autoscaling:
+                type: object
+                description: Adds replicas under load, as far as there are GPUs.
+                required:
+                - maxReplicas
+                properties:
+                  maxReplicas:
+                    type: integer
+                    description: '`replicas` is then the least number.'
+                    minimum: 1
+                    maximum: 1000
+                  targetRequests:
+                    type: integer
+                    description: How many running requests each replica should have.
+                    minimum: 1
+                    maximum: 1000
+                    default: 16
+              engine:
+                type: object
+                description: Settings whose change restarts the engine.
+                default: {}
+                properties:
+                  contextTokens:
+                    type: integer
+                    description: The longest prompt and answer together. By default, as long as the model and the cache
+                      allow.
+                    minimum: 256
+                  cacheMiB:
+                    type: integer
+                    description: The size of the attention cache. By default 512 on a CPU, and what is free on a GPU.
+                    minimum: 16
+                  tensorParallel:
+                    type: integer
+                    description: How many GPUs of one machine or pod each replica takes.
+                    minimum: 1
+                    maximum: 64
+                    default: 1
+                  quantization:
+                    type: string
+                    description: One of vLLM's methods, such as `fp8` or `awq`. It needs a GPU. By default, what the weights
+                      declare.
+                    pattern: ^[a-z0-9_-]{1,40}$
+                  arguments:
+                    type: object
+                    description: vLLM's own engine arguments. Only those are offered that keep no copy of a prompt where
+                      no wipe reaches.
+                    default: {}
+                    properties:
+                      dtype:
+                        type: string
+                        description: The type of the weights and activations.
+                        enum:
+                        - auto
+                        - bfloat16
+                        - float16
+                        - float32
+                      kvCacheDtype:
+                        type: string
+                        description: The type of the attention cache.
+                        enum:
+                        - auto
+                        - fp8
+                        - fp8_e4m3
+                        - fp8_e5m2
+                      gpuMemoryUtilization:
+                        type: number
+                        description: The share of each GPU's memory that the engine takes.
+                        maximum: 1
+                        minimum: 0
+                        exclusiveMinimum: true
+                      maxNumSeqs:
+                        type: integer
+                        description: The most requests in one step.
+                        minimum: 1
+                      maxNumBatchedTokens:
+                        type: integer
+                        description: The most tokens in one step.
+                        minimum: 16
+                      cpuOffloadGb:
+                        type: number
+                        description: How much of the weights stays in main memory, for each GPU.
+                        minimum: 0
+                      enforceEager:
+                        type: boolean
+                        description: Run without CUDA graphs.
+                      enableExpertParallel:
+                        type: boolean
+                        description: Spread a mixture's experts over the GPUs, in place of splitting each.
+            x-kubernetes-validations:
+            - rule: '!has(self.autoscaling) || self.autoscaling.maxReplicas >= self.replicas'
+              message: autoscaling.maxReplicas cannot be less than replicas.
+          status:
+            description: What the operator has found.
+            type: object
+            default:
+              observedGeneration: -1
+            properties:
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status is about.
+              conditions:
+                type: array
+                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
+                  needs a person.'
+                default: []
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  - reason
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'True'
+                      - 'False'
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                      default: ''
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    observedGeneration:
+                      type: integer
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              retryAfter:
+                type: string
+                description: An engine that failed is taken out, so that it holds up no other, and tried again at this
+                  time.
+                format: date-time

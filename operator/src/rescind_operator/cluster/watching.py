@@ -1,0 +1,37 @@
+"""kopf, as a source of events and no more: no finalizer, no annotation, no peering and no handler that can fail."""
+
+import asyncio
+import logging
+from typing import Any
+
+import kopf
+
+from rescind_operator.cluster.api import SECRET
+from rescind_operator.cluster.objects import FOLLOWED, PLAIN_SECRETS, Objects
+
+WATCH_SECONDS = 4
+"""The server ends each watch after this long. So one that stays silent for longer is dead, and is opened anew."""
+
+
+async def watch(namespace: str, objects: Objects, stop: asyncio.Event) -> None:
+    logging.getLogger("kopf").setLevel(logging.WARNING)  # below that it prints objects, and with them subject ids
+    registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
+    settings.scanning.disabled = True
+    settings.posting.enabled = False
+    settings.watching.server_timeout = WATCH_SECONDS
+    settings.watching.inactivity_timeout = WATCH_SECONDS + 1
+    settings.watching.chunk_size = 250
+    settings.watching.field_selectors[SECRET.api_version, SECRET.plural] = PLAIN_SECRETS
+    settings.queueing.idle_timeout = 0.1
+    settings.networking.request_timeout = 2 * WATCH_SECONDS
+
+    @kopf.on.login(registry=registry)
+    async def login(**context: Any) -> kopf.ConnectionInfo | None:
+        return kopf.login_with_service_account(**context) or kopf.login_with_kubeconfig(**context)
+
+    async def heard(event: kopf.RawEvent, resource: kopf.Resource, **_: Any) -> None:
+        objects.hear(str(resource.kind), event["object"], is_deleted=event["type"] == "DELETED")
+
+    for kind in FOLLOWED.values():
+        kopf.on.event(kind.api_version, kind.plural, id=kind.plural, registry=registry)(heard)
+    await kopf.operator(registry=registry, settings=settings, namespaces=[namespace], standalone=True, stop_flag=stop)
