@@ -119,7 +119,7 @@ class Site(Api):
             ledger = Database(settings)
             parts.push_async_callback(ledger.aclose)
             self.platform = platform = await self._connect(ledger, parts, without_journal)
-            key = await ledger.run(api_keys.create, None, "local")
+            key = await ledger.run(api_keys.create, None)
 
             self.engines = Engines(platform)
             parts.push_async_callback(self.engines.apply, [])

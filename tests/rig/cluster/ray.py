@@ -19,7 +19,7 @@ PORTS = ("port", "dashboard-port", "dashboard-agent-listen-port", "ray-client-se
 
 
 class RayCluster:
-    def __init__(self, kubelet, pods, spec, adjust):
+    def __init__(self, kubelet, pods, spec, adjust=lambda environment: environment):
         head, *workers = (kubelet.environment(pod) for pod in pods)
         environment = adjust({**workers[-1], **head})
         # Before anything starts: without these, Ray calls hosts outside.
