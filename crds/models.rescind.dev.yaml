@@ -105,13 +105,13 @@ spec:
                 default: 1024
               replicas:
                 type: integer
-                description: On one machine, a change of this or of `autoscaling` restarts the engine.
+                description: On a cluster, each that has no GPU takes a pod. On one machine, a change restarts the engine.
                 minimum: 1
                 maximum: 1000
                 default: 1
               autoscaling:
                 type: object
-                description: Adds replicas under load, as far as there are GPUs.
+                description: Adds replicas under load, as far as there is room. Turning it on or off restarts the engine.
                 required:
                 - maxReplicas
                 properties:

@@ -68,18 +68,18 @@ spec:
               deadline:
                 type: string
                 description: How long after the request was received the receipt is due.
-                maxLength: 40
+                pattern: ^P[-0-9.,:YMWDTHS]+$
                 default: P30D
               grace:
                 type: string
                 description: How long content stays blocked but recoverable. Never more than half of the time left to
                   the deadline.
-                maxLength: 40
+                pattern: ^P[-0-9.,:YMWDTHS]+$
                 default: PT24H
               rebuildWindow:
                 type: string
                 description: How long after its grace an erasure may wait, to share one rebuild of the index with others.
-                maxLength: 40
+                pattern: ^P[-0-9.,:YMWDTHS]+$
                 default: PT0S
               rebuildThreshold:
                 type: number

@@ -185,7 +185,7 @@ spec:
                     by:
                       type: string
                       description: An ISO 8601 duration.
-                      maxLength: 40
+                      pattern: ^P[-0-9.,:YMWDTHS]+$
                     reason:
                       type: string
                       description: The receipt repeats it.

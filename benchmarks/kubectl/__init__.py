@@ -1,4 +1,4 @@
-"""From the API server's reply to Blocked in the status, beside a bare watch-and-patch loop on the same control plane."""
+"""From the API server's reply to Blocked in the status, beside a bare watch-and-patch loop."""
 
 import json
 import re
@@ -47,7 +47,10 @@ class Watcher:
 
     def _watch(self):
         http, query = self.namespace.plane.http, {"watch": "true", "timeoutSeconds": 7200}
-        with suppress(httpx.TransportError), http.stream("GET", self.namespace.path("revocations"), params=query, timeout=None) as events:
+        with (
+            suppress(httpx.TransportError),
+            http.stream("GET", self.namespace.path("revocations"), params=query, timeout=None) as events,
+        ):
             for line in events.iter_lines():
                 moment, one = time.perf_counter(), json.loads(line)["object"]
                 if holds(one, "Blocked") and one["metadata"]["name"] not in self._blocked:
@@ -125,7 +128,9 @@ def measure(report, cluster, bare, total):
 
     time.sleep(RESYNC_SECONDS)
     assert len(cluster.kubectl("get", "rescind", "-o", "name").split()) >= total
-    report.add(f"the operator's peak memory with {total:,} resources", peak_megabytes(cluster.operator), "MB", below=250)
+    report.add(
+        f"the operator's peak memory with {total:,} resources", peak_megabytes(cluster.operator), "MB", below=250
+    )
     cluster.operator.stop()
     began = time.perf_counter()
     cluster.start_operator().ready()
@@ -141,7 +146,9 @@ def run(report, folder, full):
         values = {"crds": {"install": True}, "env": [{"name": "RESCIND_ENGINE", "value": scripted.ENGINE}]}
         cluster = parts.enter_context(release.installed(plane, database, folder, **values))
         cluster.start_operator().ready()
-        parts.enter_context(kuberay.running(cluster, lambda pods, spec: RayCluster(cluster.kubelet, pods, spec))).serving()
+        parts.enter_context(
+            kuberay.running(cluster, lambda pods, spec: RayCluster(cluster.kubelet, pods, spec))
+        ).serving()
         bare = Namespace(plane)
         command = [sys.executable, "-P", Path(__file__).with_name("bare.py"), bare.name]
         parts.enter_context(control_plane.process(command, folder / "bare.log", env=plane.environment))

@@ -12,7 +12,10 @@ async def main(namespace):
     settings = client.Configuration()
     settings.client_session_kwargs = {"trust_env": False}
     await config.load_kube_config(client_configuration=settings)
-    objects, where = client.CustomObjectsApi(client.ApiClient(settings)), ("rescind.dev", "v1alpha1", namespace, "revocations")
+    objects, where = (
+        client.CustomObjectsApi(client.ApiClient(settings)),
+        ("rescind.dev", "v1alpha1", namespace, "revocations"),
+    )
     patch = {"body": {"status": {"conditions": [BLOCKED]}}, "_content_type": "application/merge-patch+json"}
     async with asyncio.TaskGroup() as patches:
         while True:

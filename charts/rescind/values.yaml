@@ -40,7 +40,7 @@ gateway:
     limits: {memory: 4Gi}
 
 # Pods for the Models' engines. If any group has GPUs, engines run on those alone. Ray adds pods up to maxReplicas.
-# A change here, other than to the counts or by a group added last, starts a second Ray cluster beside the first.
+# Any change here or to `gateway`, but a group added last, starts a second Ray cluster beside the first.
 engineGroups:
   - name: cpu
     gpus: 0 # in each pod

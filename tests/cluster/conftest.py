@@ -44,5 +44,8 @@ def furnish(installed):
 @pytest.fixture(scope="module")
 def cluster(plane, postgres_server, tmp_path_factory):
     """One running installation, with two Tenants, two shared Sources and a Model, for all tests of a module."""
-    with release.installed(plane, postgres_server, tmp_path_factory.mktemp("pods"), leaseSeconds=3) as installed:
+    engines = [{"name": "cpu", "gpus": 0, "minReplicas": 1, "maxReplicas": 3, "resources": {"requests": {"cpu": 1}}}]
+    with release.installed(
+        plane, postgres_server, tmp_path_factory.mktemp("pods"), leaseSeconds=3, engineGroups=engines
+    ) as installed:
         yield furnish(installed.start())

@@ -8,6 +8,7 @@ import yaml
 
 from rescind_operator.cluster.installation import Installation
 from tests.rig.api import eventually, resource
+from tests.rig.cluster import kuberay
 from tests.rig.cluster.control_plane import CHART, KUBERAY, ROOT, Failed
 
 OWN_SECRETS = {"secrets": {"masterKey": "a", "adminKey": "b", "rayToken": "c", "huggingFace": "d"}}
@@ -78,6 +79,12 @@ def test_with_secrets_of_ones_own_the_operator_is_to_make_none(namespace):
 def test_bad_values_are_refused_by_name(namespace, values, cause):
     with pytest.raises(Failed, match=cause):
         render(namespace, values)
+
+
+def test_kuberay_sees_a_change_of_a_groups_counts(namespace):
+    given = (render(namespace, {"gateway": {"replicas": count}}) for count in (1, 2))
+    one, two = (installation(filter(None, yaml.safe_load_all(text))).ray_service["rayClusterConfig"] for text in given)
+    assert kuberay.shape(one) != kuberay.shape(two)
 
 
 def test_the_versions_agree():

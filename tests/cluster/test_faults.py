@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -15,6 +17,7 @@ from tests.rig.cluster import control_plane, release
 from tests.rig.cluster.control_plane import CHART, Failed
 from tests.rig.cluster.namespace import Namespace
 from tests.rig.wire import Wire
+from tests.stack.test_vllm import chat
 
 
 def revocation(name, **spec):
@@ -87,6 +90,30 @@ def test_an_existing_ledger_never_gets_a_new_master_key(install):
     operator.ready()
 
 
+def test_a_lost_journal_stops_the_operator_until_that_is_put_on_record(install):
+    cluster = furnish(install().start())
+    cluster.apply(revocation("northwind"))
+    cluster.wait("revocations", "northwind", "Blocked")
+    cluster.operator.stop()
+    shutil.rmtree(Path(cluster.site.settings.blobs, "journal"))
+    operator = cluster.start_operator()
+    operator.says("--without-journal")
+    subprocess.run(["rescind", "operator", "--without-journal"], env=operator.process.environ(), check=True)
+    operator.ready()
+
+
+def test_an_upgrade_that_breaks_a_model_leaves_the_old_cluster_serving(install):
+    cluster = furnish(install().start())
+    old = cluster.site
+    cluster.helm("upgrade", values={**cluster.values, "env": [{"name": "BROKEN_TOO", "value": "scripted"}]})
+    outgoing = cluster.operator
+    cluster.start_operator().ready()
+    eventually(lambda: "new Ray cluster: Out of memory" in cluster.wait("models", "assistant")["message"])
+    assert "BROKEN_TOO" in json.dumps(cluster.get("rayservices", "rescind")), "the outgoing operator does not undo it"
+    assert outgoing.probe().is_success and cluster.site is old
+    assert chat(old.openai(), "Hello.", max_tokens=1).choices
+
+
 def test_nothing_holds_up_a_namespace_that_is_deleted_in_any_state(install, plane):
     cluster = install()
     cluster.start_operator().ready()
@@ -101,8 +128,7 @@ def test_nothing_holds_up_a_namespace_that_is_deleted_in_any_state(install, plan
 
 def test_gpu_groups_become_capacity_and_a_models_settings_its_engines(install):
     production = yaml.safe_load((control_plane.ROOT / "deploy/values-production.yaml").read_text())
-    cluster = install(engineGroups=production["engineGroups"], nodeSelector={"gpu": "yes"})
-    cluster.start_operator().ready()
+    cluster = install(engineGroups=production["engineGroups"], nodeSelector={"gpu": "yes"}).start()
     cluster.kubectl("apply", "-f", control_plane.ROOT / "deploy/examples/gpu-model.yaml")
     engine = eventually(lambda: configured(cluster).get("engine-large"))
     assert (engine["args"]["gpus"], engine["args"]["engine"]["quantization"]) == (2, "fp8")

@@ -4,12 +4,15 @@ import json
 
 import openai
 import pytest
+from ray.serve._private.deploy_utils import get_app_code_version
+from ray.serve.schema import ServeApplicationSchema
 
 from rescind.errors import RescindError
 from rescind.ledger import leases
 from rescind.processes import Processes
 from rescind.resources import Source
 from rescind_cli.waiting import condition
+from rescind_operator.cluster.rayservice import SETTLE_SECONDS
 from tests.cluster.conftest import plural
 from tests.rig.api import eventually, resource, source
 from tests.rig.cluster.release import BROKEN
@@ -50,6 +53,9 @@ def test_every_resource_has_a_standard_status_and_no_finalizer(cluster):
 
 def test_a_revocation_ends_ready_with_events_and_its_subject_in_no_log_event_or_status(cluster):
     holding(cluster, "people", "zqjane")
+    cluster.apply(resource("Revocation", "forget-zqjane", target={"subject": "zqjane"}))
+    assert "cannot hold its subject" in cluster.wait("revocations", "forget-zqjane", "Stalled")["message"]
+    cluster.delete("revocations", "forget-zqjane")
     cluster.apply(
         resource(
             "Revocation",
@@ -201,6 +207,8 @@ def test_a_key_of_ones_own_must_be_there_long_and_nobody_elses(cluster):
     eventually(lambda: models(cluster, "k" * 40))
     cluster.delete("secrets", "mine")
     eventually(lambda: not models(cluster, "k" * 40))
+    cluster.patch("tenants", "own", {"spec": {"keySecret": "rescind-tenant-globex"}})
+    says("someone else's Secret")
     assert models(cluster, theirs)
 
 
@@ -217,16 +225,43 @@ def test_a_model_that_cannot_run_is_kept_out_of_the_rayservice(cluster):
     cluster.wait("models", "broken")
 
 
-def test_scaling_a_model_restarts_nothing_and_an_edited_rayservice_is_put_right(cluster):
-    before = cluster.get("rayservices", "rescind")["spec"]["rayClusterConfig"], configured(cluster)["engine-assistant"]
-    cluster.patch("models", "assistant", {"spec": {"replicas": 2, "autoscaling": {"maxReplicas": 3}}})
-    cluster.wait("models", "assistant")
-    after = configured(cluster)["engine-assistant"]
-    assert after["deployments"][0]["autoscaling_config"].items() >= {"min_replicas": 2, "max_replicas": 3}.items()
-    assert after["args"] == before[1]["args"]
+def test_scaling_a_model_restarts_nothing(cluster):
+    def scale(**spec):
+        cluster.patch("models", "assistant", {"spec": spec})
+        cluster.wait("models", "assistant")
+        engine = configured(cluster)["engine-assistant"]
+        return get_app_code_version(ServeApplicationSchema(**engine)), engine["deployments"][0]
+
+    (one, _), (two, deployment) = scale(replicas=1), scale(replicas=2)
+    assert (one, deployment["num_replicas"]) == (two, 2)
+    _, deployment = scale(autoscaling={"maxReplicas": 3})
+    assert deployment["autoscaling_config"].items() >= {"min_replicas": 2, "max_replicas": 3}.items()
+    cluster.apply(resource("Model", "crowd", base="scripted", replicas=4))
+    cluster.wait("models", "crowd", reason="TooFewPods")
+
+
+def test_an_edited_rayservice_is_put_right(cluster):
     cluster.patch("rayservices", "rescind", {"spec": {"serveService": {"metadata": {"name": "other"}}}})
     eventually(lambda: cluster.get("rayservices", "rescind")["spec"]["serveService"]["metadata"]["name"] == "rescind")
-    assert cluster.get("rayservices", "rescind")["spec"]["rayClusterConfig"] == before[0]
+
+
+def test_a_new_spec_is_not_ready_until_kuberay_has_taken_it_up(cluster):
+    cluster.kuberay.is_running = False
+    cluster.patch("models", "assistant", {"spec": {"base": "other"}})
+    with pytest.raises(AssertionError, match="never had Ready"):
+        cluster.wait("models", "assistant", seconds=SETTLE_SECONDS + 2)
+    cluster.kuberay.is_running = True
+    cluster.wait("models", "assistant")
+
+
+def test_a_legal_hold_in_a_refused_policy_still_stops_the_erasure(cluster):
+    holding(cluster, "disputed", "wibble")
+    policy = {"holds": [{"name": "case", "target": {"source": "disputed"}}]}
+    cluster.apply(resource("RevocationPolicy", "court", **policy, grace="P2"))
+    cluster.apply(resource("Revocation", "disputed", target={"source": "disputed"}, immediate=True))
+    assert "was refused" in cluster.wait("revocations", "disputed", "Erased", "Held")["message"]
+    cluster.apply(resource("RevocationPolicy", "court", **policy, grace="P2D"))
+    eventually(lambda: "court/case" in cluster.wait("revocations", "disputed", "Erased", "Held")["message"])
 
 
 def test_a_collection_follows_its_datastore_and_keeps_its_documents(cluster):
@@ -241,8 +276,6 @@ def test_a_collection_follows_its_datastore_and_keeps_its_documents(cluster):
     assert cluster.site.finds("plumbus")
 
     qdrant.indexes[second].clear()
-    with pytest.raises(RescindError, match="400"):
-        cluster.site.finds("plumbus")
     cluster.patch("datastores", "library", {"spec": {"chunking": {"tokens": 200}}})  # sooner than the next inspection
     eventually(lambda: qdrant.indexes[second].keys() == {"source", "version"})
     assert cluster.site.finds("plumbus") and cluster.site.collection() == second

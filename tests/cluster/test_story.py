@@ -125,6 +125,9 @@ def test_install_answer_revoke_upgrade_uninstall_and_install_again(story, tmp_pa
         return (files / "receipt.json").read_text()
 
     receipt = verify()
+    with pytest.raises(openai.BadRequestError, match="context of"):
+        chat(story.client(first), "marmalade " * 90_000)
+    assert b"marmalade" not in first.object_store()
     assert not disk.holding(first.folder, ["marmalade"]) and not disk.holding(story.folder, ["marmalade"])
 
     # A process that dies in a pod that lives on is proved gone.
@@ -137,19 +140,21 @@ def test_install_answer_revoke_upgrade_uninstall_and_install_again(story, tmp_pa
     outgoing = story.operator
     story.start_operator().ready()
     outgoing.stop()
+    eventually(lambda: "new Ray cluster" in story.wait("models", "assistant")["message"])
+    assert cited(story, first) == {"harbour"}
     second = story.kuberay.serving(other_than=first)
     story.rescind("ingest", files / "jane.txt", "--source", "harbour", "--subject", "jane")
     long = {"max_tokens": 1000, "stream": True, "frequency_penalty": 1}
     streams = [
         chat(story.client(one), "Write a very long story about the lighthouse.", **long) for one in (first, second)
     ]
-    story.apply(resource("Revocation", "jane", target={"subject": "jane"}, immediate=True))
+    story.apply(resource("Revocation", "request", target={"subject": "jane"}, immediate=True))
     for stream in streams:
         with pytest.raises(openai.APIError) as raised:
             list(stream)
         assert raised.value.code == "content_revoked"
-    story.wait("revocations", "jane")
-    assert Api(second.url, story.secret("rescind-admin-key", "api-key")).receipt("jane").artifacts[0].count == 2
+    story.wait("revocations", "request")
+    assert Api(second.url, story.secret("rescind-admin-key", "api-key")).receipt("request").artifacts[0].count == 2
 
     # Nothing is lost with the release.
     def kept():

@@ -1,4 +1,4 @@
-"""One suite for both back ends. With RESCIND_TEST_QDRANT_URL, qdrant-client talks to that server."""
+"""One suite for both back ends. With RESCIND_TEST_QDRANT_URL, qdrant-client talks to that server, not a stand-in."""
 
 import os
 import secrets
@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from qdrant_client import AsyncQdrantClient
 
 from rescind.index import SENTINEL, CollectionMissing, Layout, Point, Search, point_ids, residue, salted, version_of
 from rescind.index.edge import EdgeIndex
 from rescind.index.server import ServerIndex
 from rescind.index.terms import TermCoder
 from tests.rig import disk
+from tests.rig.cluster import qdrant
 
 SIZE = 64
 CODER = TermCoder(bytes(16))
@@ -42,10 +42,15 @@ def name():
     return f"test-{secrets.token_hex(4)}"
 
 
+@pytest.fixture(scope="module")
+def qdrant_url():
+    with qdrant.running() as stand_in:
+        yield os.environ.get("RESCIND_TEST_QDRANT_URL") or f"http://{stand_in.address}"
+
+
 @pytest.fixture(params=["edge", "qdrant-client"])
-async def index(request, tmp_path, name):
-    url = os.environ.get("RESCIND_TEST_QDRANT_URL", ":memory:")
-    index = EdgeIndex(tmp_path) if request.param == "edge" else ServerIndex(AsyncQdrantClient(url))
+async def index(request, tmp_path, name, qdrant_url):
+    index = EdgeIndex(tmp_path) if request.param == "edge" else ServerIndex.at(qdrant_url, None)
     await index.create(name, Layout(SIZE))
     yield index
     for made in await index.collections():

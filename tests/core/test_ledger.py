@@ -8,12 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import insert, text
 
+from rescind import admission
 from rescind.errors import Invalid, Unavailable
 from rescind.fence import reap
-from rescind.ledger import Topic, Transaction, api_keys, catalog, jobs, leases, remote, schema
+from rescind.ledger import Topic, Transaction, api_keys, catalog, jobs, leases, remote, resources, schema
 from rescind.ledger.database import Database
+from rescind.ledger.together import Together
 from rescind.processes import Processes
 from rescind.provenance import Provenance, Selector
+from rescind.resources import Tenant, parse
+from tests.rig.api import resource
 
 
 @pytest.fixture
@@ -138,3 +142,24 @@ async def test_a_lease_from_another_boot_ends_only_when_that_boot_is_known_to_be
     assert len(await ledger.run(leases.listed)) == 2
     await reap(ledger, lambda _: True)
     assert [lease.holder.id for lease in await ledger.run(leases.listed)] == ["here"]
+
+
+async def test_operations_that_come_at_once_share_an_epoch_and_not_an_error(ledger):
+    def add(tx, name):
+        admission.apply(tx, [parse(resource("Tenant", name))])
+        if name == "t5":
+            raise Invalid("refused")
+        return tx.epoch()
+
+    names, together = [f"t{number}" for number in range(20)], Together(ledger)
+    epochs = await asyncio.gather(*(together.run(add, name) for name in names), return_exceptions=True)
+    assert [name for name, epoch in zip(names, epochs, strict=True) if isinstance(epoch, Invalid)] == ["t5"]
+    assert {tenant.name for tenant in await ledger.run(resources.listed, Tenant)} == set(names) - {"t5"}
+    assert len(set(epochs)) < len(names) / 2
+
+
+def test_a_process_is_gone_when_its_pod_has_another_container(monkeypatch):
+    monkeypatch.setenv("RESCIND_POD_UID", "ours")
+    assert Processes("an earlier container", ((1, 1),), "ours").are_gone()
+    assert not Processes("another container", ((1, 1),), "theirs").are_gone()
+    assert not Processes.of().are_gone()

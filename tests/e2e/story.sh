@@ -31,7 +31,10 @@ kubectl apply -f deploy/examples/revocation.yaml
 kubectl wait --for=condition=Ready revocation/northwind-ends --timeout 5m
 only_harbour_is_left
 
-helm upgrade rescind charts/rescind --values deploy/values-kind.yaml --set gateway.replicas=2 --wait
+helm upgrade rescind charts/rescind --values deploy/values-kind.yaml --set gateway.replicas=2
+kubectl wait --for=condition=UpgradeInProgress rayservice/rescind --timeout 5m
+only_harbour_is_left
+kubectl wait --for=condition=UpgradeInProgress=False rayservice/rescind --timeout 20m
 only_harbour_is_left
 
 helm uninstall rescind --wait

@@ -264,3 +264,22 @@ def test_an_erasure_that_waits_for_a_database_dump_stops_no_search(site):
         eventually(lambda: site.reason("revocation", "ends", "Erased") == "Retrying")
         assert site.finds("quennel")
     site.wait("revocation", "ends")
+
+
+def test_an_engine_that_was_wrongly_taken_for_gone_wipes_itself_on_its_return(site):
+    engine = site.engines.of("assistant")
+    site.add("northwind", "a.txt", "The zorblat is purple.")
+    site.openai().chat.completions.create(
+        model="assistant", messages=[{"role": "user", "content": "zorblat"}], max_tokens=1
+    )
+    site.call(engine.fence.aclose())
+    site.run(leases.end, engine.fence.holder.id)
+    site.revoke("ends", source="northwind")
+    assert engine.backend.cache
+
+    async def come_back():
+        fence = engine.fence
+        fence._tasks = [asyncio.create_task(fence._follow()), asyncio.create_task(fence._keep_wiped())]
+
+    site.call(come_back())
+    eventually(lambda: not engine.backend.cache)

@@ -68,18 +68,18 @@ spec:
               deadline:
                 type: string
                 description: How long after the request was received the receipt is due.
-                maxLength: 40
+                pattern: ^P[-0-9.,:YMWDTHS]+$
                 default: P30D
               grace:
                 type: string
                 description: How long content stays blocked but recoverable. Never more than half of the time left to
                   the deadline.
-                maxLength: 40
+                pattern: ^P[-0-9.,:YMWDTHS]+$
                 default: PT24H
               rebuildWindow:
                 type: string
                 description: How long after its grace an erasure may wait, to share one rebuild of the index with others.
-                maxLength: 40
+                pattern: ^P[-0-9.,:YMWDTHS]+$
                 default: PT0S
               rebuildThreshold:
                 type: number
@@ -954,13 +954,13 @@ spec:
                 default: 1024
               replicas:
                 type: integer
-                description: On one machine, a change of this or of `autoscaling` restarts the engine.
+                description: On a cluster, each that has no GPU takes a pod. On one machine, a change restarts the engine.
                 minimum: 1
                 maximum: 1000
                 default: 1
               autoscaling:
                 type: object
-                description: Adds replicas under load, as far as there are GPUs.
+                description: Adds replicas under load, as far as there is room. Turning it on or off restarts the engine.
                 required:
                 - maxReplicas
                 properties:
@@ -1282,7 +1282,7 @@ spec:
                     by:
                       type: string
                       description: An ISO 8601 duration.
-                      maxLength: 40
+                      pattern: ^P[-0-9.,:YMWDTHS]+$
                     reason:
                       type: string
                       description: The receipt repeats it.

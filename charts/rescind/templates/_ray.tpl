@@ -76,7 +76,10 @@ rayStartParams: {object-store-memory: "104857600"}
 resources: {{ dict (index . 2) "1" | toJson }}
 template:
   metadata:
-    labels: {app.kubernetes.io/part-of: rescind, rescind.dev/component: {{ $component }}, rescind.dev/group: {{ $group.name | quote }}}
+    labels: {app.kubernetes.io/part-of: rescind, rescind.dev/component: {{ $component }}}
+    annotations:
+      # KubeRay overlooks a change of these alone, and would never act on it.
+      rescind.dev/scheduling: {{ list $group.minReplicas $group.maxReplicas $group.tolerations $.Values.tolerations | toJson | sha256sum | quote }}
   spec:
     {{- include "rescind.pod" (list $ 1000 $group) | nindent 4 }}
     {{- include "rescind.placement" (list $ $component) | nindent 4 }}

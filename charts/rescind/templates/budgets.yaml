@@ -1,7 +1,6 @@
-{{- /* One pod at a time. A part with a single pod has no budget, which would stop every drain. */ -}}
-{{- $parts := list (list "operator" "component" "operator" .Values.operator.replicas) (list "gateway" "component" "gateway" .Values.gateway.replicas) }}
-{{- range .Values.engineGroups }}{{ $parts = append $parts (list (print "engine-" .name) "group" .name .minReplicas) }}{{ end }}
-{{- range $parts }}
+{{- /* One pod at a time. A single pod has no budget, which would stop every drain; nor have engine pods, which
+       count as ready only while a Model runs on them. */ -}}
+{{- range list (list "operator" .Values.operator.replicas) (list "gateway" .Values.gateway.replicas) }}
 {{- if gt (int (last .)) 1 }}
 ---
 apiVersion: policy/v1
@@ -14,6 +13,6 @@ spec:
   minAvailable: {{ sub (last .) 1 }}
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
-    matchLabels: {rescind.dev/{{ index . 1 }}: {{ index . 2 | quote }}}
+    matchLabels: {rescind.dev/component: {{ first . }}}
 {{- end }}
 {{- end }}

@@ -11,6 +11,8 @@ from rescind.resources import Resource, Revocation, RevocationPolicy, Target, pa
 
 R = TypeVar("R", bound=Resource)
 
+NAMES_SUBJECT = "name_holds_subject"
+
 
 def subject_digest(key: bytes, subject: str) -> str:
     return sealing.digest(key, "subject", normal_subject(subject))
@@ -30,7 +32,10 @@ def anonymous(resource: R, key: bytes) -> R:
     if subjects := [normal_subject(subject) for target in targets for subject in target.subject or ()]:
         pattern = re.compile(rf"(?<![^\W_])({'|'.join(map(re.escape, subjects))})(?![^\W_])", re.IGNORECASE)
         if any(pattern.search(normal_subject(name)) for name in names):
-            raise Invalid(f"A {resource.kind}'s names and labels go into logs, so they cannot hold its subject's id.")
+            raise Invalid(
+                f"A {resource.kind}'s names and labels go into logs, so they cannot hold its subject's id.",
+                NAMES_SUBJECT,
+            )
         resource.metadata.annotations = None  # kubectl keeps the whole manifest there
         for entry in (*reasons, *(kept for target in targets for kept in target.except_ or ())):
             entry.reason = entry.reason and _redacted(entry.reason, pattern)

@@ -34,6 +34,12 @@ RAY_ENVIRONMENT = {
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     "TOKENIZERS_PARALLELISM": "false",
 }
+RAY_SYSTEM = {
+    "automatic_object_spilling_enabled": False,
+    # Serve's proxy hands over a request's body as a call's result, and a large one would go into the object store.
+    "max_direct_call_object_size": UPLOAD_BYTES * 4,
+    "task_rpc_inlined_bytes_limit": UPLOAD_BYTES * 4,
+}
 
 
 def engine_application(model: str) -> str:
@@ -44,7 +50,7 @@ class Arguments(Value):
     """Whatever restarts an application's replicas when it changes."""
 
     pods: str | None = None
-    """The Ray resource of the nodes that may run them."""
+    """The Ray resource of the nodes that may run them. Replicas without a GPU take a node each."""
     scale: dict[str, Any] = {}
     """Serve's own options for their number, where no config sets them."""
 
@@ -77,7 +83,8 @@ class Capacity:
     nodes: tuple[int, ...] = ()
     """The GPUs of each machine or pod that has any."""
     listener: str | None = None
-    has_pods: bool = False
+    engine_pods: int | None = None
+    """On a cluster, the most that there can be."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,8 @@ class Observed:
     message: str = ""
     may_pass: bool = False
     """The failure is of a kind that ends by itself, as one of the network does."""
+    may_still_run: bool = False
+    """Nothing is known against the replicas that were running, if there were any."""
 
     @classmethod
     def failure(cls, report: str, hint: str) -> "Observed":

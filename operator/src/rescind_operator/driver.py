@@ -33,7 +33,6 @@ class Driver:
     async def start(self) -> Self:
         await self._platform.ledger.run(_retry_engines)
         await self._start_over()
-        await model.deploy(self.context)
         relays = (self._relay(topic) for topic in (Topic.ACKNOWLEDGED, Topic.JOB_ENDED))
         self._tasks = [asyncio.create_task(loop) for loop in (self._follow(), *relays)]
         return self
@@ -119,6 +118,7 @@ class LocalDriver(Driver):
         await reap(self._platform.ledger)
         await self._platform.ledger.run(_forget_engines)
         await super().start()
+        await model.deploy(self.context)
         self._tasks.append(asyncio.create_task(self._keep_reaping()))
         return self
 

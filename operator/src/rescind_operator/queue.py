@@ -35,8 +35,9 @@ class Item:
 
 
 class WorkQueue:
-    def __init__(self, reconcile: Callable[[Key], Awaitable[Again | None]]) -> None:
-        self._reconcile = reconcile
+    def __init__(self, reconcile: Callable[[Key], Awaitable[Again | None]], logs_names: bool = True) -> None:
+        """A name that has not passed admission may hold a subject's id."""
+        self._reconcile, self._logs_names = reconcile, logs_names
         self._items: dict[Key, Item] = {}
         self._is_closed = False
         self._turns = asyncio.Semaphore(MOST_AT_ONCE)
@@ -70,7 +71,8 @@ class WorkQueue:
                     seen, wakes, item.wake_on = item.bell.rings, dict(self._wakes), None
                     again, pause = await self._reconcile(key), FIRST_PAUSE
             except Exception as error:
-                logger.warning('%s "%s" will be tried again: %s', *key, describe(error))
+                label = f'{key[0]} "{key[1]}"' if self._logs_names else f"A {key[0]}"
+                logger.warning("%s will be tried again: %s", label, describe(error))
                 again, pause = Again(pause), min(pause * 2, LONGEST_PAUSE)
             if again is None and item.bell.rings == seen:
                 del self._items[key]

@@ -34,7 +34,7 @@ class Serving(Protocol):
 
 
 def applications(models: Iterable[Model], capacity: Capacity) -> list[Application]:
-    services, engines = (SERVICE_PODS, ENGINE_PODS) if capacity.has_pods else (None, None)
+    services, engines = (SERVICE_PODS, ENGINE_PODS) if capacity.engine_pods else (None, None)
 
     def engine(model: Model) -> Application:
         spec = model.spec

@@ -155,6 +155,7 @@ def deployment(shell: Any, name: str, arguments: Arguments, gpus: int = 0) -> An
         shell,
         name=name,
         ray_actor_options={"num_cpus": 0, "num_gpus": gpus, "resources": resources},
+        max_replicas_per_node=1 if arguments.pods and not gpus else None,
         max_ongoing_requests=MOST_REQUESTS,
         max_constructor_retry_count=2,
         health_check_period_s=2,

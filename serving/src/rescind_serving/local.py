@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from rescind.applications import LOGGING, RAY_ENVIRONMENT, Application, Capacity, Observed
+from rescind.applications import LOGGING, RAY_ENVIRONMENT, RAY_SYSTEM, Application, Capacity, Observed
 from rescind.limits import MIB
 
 T = TypeVar("T")
@@ -24,7 +24,6 @@ ENVIRONMENT = {
     "VLLM_HOST_IP": "127.0.0.1",
     "GLOO_SOCKET_IFNAME": "lo",
 }
-SYSTEM = {"automatic_object_spilling_enabled": False}
 OBJECT_STORE_BYTES = 80 * MIB
 LOG_HINT = "The engine's log is under ray/session_latest/logs in RESCIND_HOME."
 
@@ -68,7 +67,7 @@ class LocalServe:
             log_to_driver=False,
             logging_level=logging.ERROR,
             _temp_dir=str(folder),
-            _system_config=SYSTEM,
+            _system_config=RAY_SYSTEM,
         )
         serve.start(proxy_location="Disabled", logging_config=LOGGING)
         gpus = int(ray.cluster_resources().get("GPU", 0))

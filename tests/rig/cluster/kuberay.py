@@ -17,6 +17,7 @@ class KubeRay:
 
     def __init__(self, namespace, start_cluster):
         self.active = self.pending = None
+        self.is_running = True
         self.retired = []
         """Clusters that were switched from. KubeRay leaves each running for a minute."""
         self._namespace, self._start_cluster = namespace, start_cluster
@@ -38,7 +39,8 @@ class KubeRay:
     def _run(self):
         try:
             while not self._ending.wait(LOOK_SECONDS):
-                self._reconcile()
+                if self.is_running:
+                    self._reconcile()
         except Exception as error:
             self._error = error
         finally:
@@ -54,12 +56,13 @@ class KubeRay:
         if service is None:
             return self._remove_all()
         spec, cluster = service["spec"], self.pending or self.active
-        if cluster is None or cluster.shape != _shape(spec["rayClusterConfig"]):
+        if cluster is None or cluster.shape != shape(spec["rayClusterConfig"]):
             if self.pending:
                 self.remove(self.pending)
             pods = self._create_pods(spec["rayClusterConfig"])
             cluster = self.pending = self._start_cluster(pods, spec["rayClusterConfig"])
-            cluster.pods, cluster.shape, cluster.config = pods, _shape(spec["rayClusterConfig"]), None
+            cluster.pods, cluster.shape, cluster.config = pods, shape(spec["rayClusterConfig"]), None
+            cluster.name = pods[0]["metadata"]["name"]
         cluster.reported = cluster.applications()
         if cluster.config != spec["serveConfigV2"]:
             cluster.config = spec["serveConfigV2"]
@@ -69,7 +72,8 @@ class KubeRay:
             self.active, self.pending = cluster, None
         status = {"observedGeneration": service["metadata"]["generation"]}
         for which, one in {"active": self.active, "pending": self.pending}.items():
-            status[f"{which}ServiceStatus"] = {"applicationStatuses": _statuses(one.reported) if one else {}}
+            seen = _statuses(one.reported) if one is cluster else {}  # it looks at the newer one alone
+            status[f"{which}ServiceStatus"] = {"rayClusterName": one.name, "applicationStatuses": seen} if one else {}
         if any(service.get("status", {}).get(field) != value for field, value in status.items()):
             path = self._namespace.path("rayservices", "rescind/status")
             written = self._namespace.plane.http.put(path, json={**service, "status": status})
@@ -84,11 +88,13 @@ class KubeRay:
         return pods
 
 
-def _shape(spec):
+def shape(spec):
+    """What it hashes, to tell whether a new cluster is needed."""
     spec = copy.deepcopy(spec)
     for group in spec["workerGroupSpecs"]:
         for count in ("replicas", "minReplicas", "maxReplicas"):
             del group[count]
+        group["template"]["spec"].pop("tolerations", None)
     return json.dumps(spec, sort_keys=True)
 
 

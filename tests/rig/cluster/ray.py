@@ -1,7 +1,9 @@
 """A Ray cluster of one node, on loopback, that stands for all the pods of a RayService."""
 
 import json
+import os
 import secrets
+import shlex
 import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -33,7 +35,8 @@ class RayCluster:
         resources = {
             name: int(count) for group in spec["workerGroupSpecs"] for name, count in group["resources"].items()
         }
-        flags = {**spec["headGroupSpec"]["rayStartParams"], **ports, "resources": json.dumps(resources)}
+        given = {name: shlex.split(value)[0] for name, value in spec["headGroupSpec"]["rayStartParams"].items()}
+        flags = {**given, **ports, "resources": json.dumps(resources)}
         flags |= {"node-ip-address": "127.0.0.1", "min-worker-port": 0, "max-worker-port": 0}
         command = ["ray", "start", "--head", "--block", *(f"--{flag}={value}" for flag, value in flags.items())]
         self._node = self._parts.enter_context(process(command, self.folder / "start.log", env=self.environment))
@@ -57,6 +60,13 @@ class RayCluster:
             with suppress(psutil.Error):
                 found += [one] if containing in " ".join(one.cmdline()) and one.status() != "zombie" else []
         return found
+
+    def object_store(self):
+        """Its file in shared memory has no name any more."""
+        (raylet,) = self.processes("raylet/raylet ")
+        return next(
+            one for one in Path(f"/proc/{raylet.pid}/fd").iterdir() if "plasma" in os.path.realpath(one)
+        ).read_bytes()
 
     def stop(self):
         if self._node.poll() is None:

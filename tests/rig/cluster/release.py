@@ -26,18 +26,18 @@ class Pods(Site):
         environment = kubelet.environment(pods[-1])
         with mock.patch.dict(os.environ, {**environment, "RESCIND_HOME": environment["HOME"]}):
             super().__init__(Settings.from_environment())
-        self._submitted = []
+        self._submitted, self._broken = [], (BROKEN, environment.get("BROKEN_TOO", BROKEN))
         self.start()
 
     def submit(self, config):
         ServeDeploySchema.model_validate(config)
         self._submitted = [Application(**application) for application in config["applications"]]
-        self.call(self.engines.apply([one for one in self._submitted if one.args.get("base") != BROKEN]))
+        self.call(self.engines.apply([one for one in self._submitted if one.args.get("base") not in self._broken]))
 
     def applications(self):
         running = {"status": "RUNNING", "deployments": {"any": {"status": "HEALTHY"}}}
         failed = {"status": "DEPLOY_FAILED", "deployments": {}, "message": "Traceback:\nValueError: Out of memory."}
-        return {one.name: failed if one.args.get("base") == BROKEN else running for one in self._submitted}
+        return {one.name: failed if one.args.get("base") in self._broken else running for one in self._submitted}
 
     async def _connect(self, ledger, parts, without_journal):
         platform = await Platform.connect(self.settings, ledger)

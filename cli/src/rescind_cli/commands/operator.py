@@ -9,11 +9,14 @@ from rescind.settings import Settings
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="Where /healthz and /readyz are served.")
 @click.option("--port", default=8081, show_default=True, type=click.IntRange(1, 65535))
-def operator(host: str, port: int) -> None:
+@click.option(
+    "--without-journal", is_flag=True, help="Only write a lost journal anew, and end. This is signed into the log."
+)
+def operator(host: str, port: int, without_journal: bool) -> None:
     """Run the Kubernetes operator for the namespace in RESCIND_NAMESPACE. The Helm chart starts this."""
     namespace = Settings.from_environment().namespace
     if namespace is None:
         raise Invalid("RESCIND_NAMESPACE is not set. Install the chart, or use `rescind up` on one machine.")
-    from rescind_operator.cluster.main import run
+    from rescind_operator.cluster.main import run, start_journal_again
 
-    asyncio.run(run(namespace, host, port))
+    asyncio.run(start_journal_again(namespace) if without_journal else run(namespace, host, port))

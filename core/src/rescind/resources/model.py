@@ -66,9 +66,9 @@ class ModelSpec(Value):
     max_tokens: int = Field(1024, ge=1)
     """The longest answer, whatever a request asks for."""
     replicas: int = Field(1, ge=1, le=1000)
-    """On one machine, a change of this or of `autoscaling` restarts the engine."""
+    """On a cluster, each that has no GPU takes a pod. On one machine, a change restarts the engine."""
     autoscaling: Autoscaling | None = None
-    """Adds replicas under load, as far as there are GPUs."""
+    """Adds replicas under load, as far as there is room. Turning it on or off restarts the engine."""
     engine: Engine = Engine()
     """Settings whose change restarts the engine."""
 

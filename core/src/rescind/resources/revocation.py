@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
 import isodate
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from rescind import limits
 from rescind.provenance import DOCUMENT_NAME, normal_subject
@@ -36,7 +36,9 @@ def _subject(text: str) -> str:
     return text
 
 
-Duration = Annotated[str, Field(max_length=40), AfterValidator(checked_duration)]
+Duration = Annotated[
+    str, AfterValidator(checked_duration), WithJsonSchema({"type": "string", "pattern": "^P[-0-9.,:YMWDTHS]+$"})
+]
 Subject = Annotated[str, Field(max_length=500), AfterValidator(_subject)]
 DocumentName = Annotated[str, Field(pattern=DOCUMENT_NAME)]
 SubjectDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]

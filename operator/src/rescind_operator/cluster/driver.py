@@ -68,17 +68,36 @@ class ClusterDriver(Host):
         if self._has_started:
             self._statuses.queue.add(key)
 
-    async def before_erasure(self, revocation: str) -> None:
+    async def before_erasure(self, revocation: str) -> str | None:
         key = (Revocation.__name__, revocation)
         await asyncio.gather(self._intake.refresh((RevocationPolicy,)), self.objects.fetch(key))
         await self._intake.take(key)
+        for name, seen in self.objects.of_kind(RevocationPolicy.__name__).items():
+            is_refused = (RevocationPolicy.__name__, name) in self._intake.refusals
+            if is_refused and not all(hold["released"] for hold in seen.spec["holds"]):
+                return f'RevocationPolicy "{name}" declares legal holds, and was refused. Put it right first.'
+        return None
 
     async def provide_key(self, name: str, tenant: Tenant | None) -> Unready | None:
+        is_shared = tenant is not None and self._shares_its_secret(tenant)
         try:
-            await keys.load_api_key(self._kubernetes, keys.of_tenant(tenant) if tenant else None, name, self._platform.ledger)
+            secret = keys.of_tenant(tenant) if tenant and not is_shared else None
+            await keys.load_api_key(self._kubernetes, secret, name, self._platform.ledger)
         except Invalid as error:
             return Unready("KeyUnusable", str(error))
-        return None
+        return (
+            Unready("KeyUnusable", "spec.keySecret names someone else's Secret. Give it its own.")
+            if is_shared
+            else None
+        )
+
+    def _shares_its_secret(self, tenant: Tenant) -> bool:
+        """Whose key it is would otherwise depend on who is reconciled first."""
+        if (name := tenant.spec.key_secret) is None:
+            return False
+        others = (other for other in self.reconcilers.context.view.listed(Tenant) if other.name != tenant.name)
+        is_reserved = name.startswith(keys.TENANTS) or name == self._given.admin_key.name
+        return is_reserved or any(other.spec.key_secret == name for other in others)
 
     def _changed(self, key: Key, old: Seen | None, new: Seen | None) -> None:
         if not self._has_started:

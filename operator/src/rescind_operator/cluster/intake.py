@@ -24,6 +24,7 @@ TARGET_SECONDS = 5.0
 class Refusal:
     mirror: Mirror
     message: str
+    code: str
 
 
 class NotYet(Exception):
@@ -32,7 +33,7 @@ class NotYet(Exception):
 
 class Intake:
     def __init__(self, platform: Platform, objects: Objects, taken: Callable[[Key], None]) -> None:
-        self.queue = WorkQueue(self.take)
+        self.queue = WorkQueue(self.take, logs_names=False)
         self.refusals: dict[Key, Refusal] = {}
         self._platform, self._objects, self._taken = platform, objects, taken
         self._waiting_since: dict[Key, float] = {}
@@ -60,7 +61,7 @@ class Intake:
                 except NotYet:
                     return Again(TARGET_SECONDS / 10)
                 except Invalid as error:
-                    self.refusals[key] = Refusal(seen.mirror, str(error))
+                    self.refusals[key] = Refusal(seen.mirror, str(error), error.code)
                     break
         self._waiting_since.pop(key, None)
         self._taken(key)

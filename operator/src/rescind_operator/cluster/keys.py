@@ -16,12 +16,13 @@ from rescind_operator.cluster.api import SECRET, Kubernetes
 from rescind_operator.cluster.installation import LABELS, Installation, SecretKey
 
 API_KEY = "api-key"
+TENANTS = "rescind-tenant-"
 SHORTEST_KEY = 32
 """Only a plain hash of a key is stored, which protects no short one."""
 
 
 def secret_name(tenant: Tenant) -> str:
-    return tenant.spec.key_secret or f"rescind-tenant-{tenant.name}"
+    return tenant.spec.key_secret or TENANTS + tenant.name
 
 
 def of_tenant(tenant: Tenant) -> SecretKey:

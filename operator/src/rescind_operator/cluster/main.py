@@ -16,6 +16,7 @@ from rescind_operator.cluster import installation, keys, watching
 from rescind_operator.cluster.api import CONFIG_MAP, Kubernetes
 from rescind_operator.cluster.driver import ClusterDriver
 from rescind_operator.cluster.events import Events
+from rescind_operator.cluster.installation import Installation
 
 RETRY_SECONDS = 2
 
@@ -48,22 +49,14 @@ class Operator:
                 await watching.watch(self._kubernetes.namespace, self._driver.objects, stop)
 
     async def _start(self, parts: AsyncExitStack) -> ClusterDriver:
-        kubernetes = self._kubernetes
-        release = await installation.read(kubernetes)
-        given, self._about["uid"] = release.installation, release.uid
-        await keys.load_environment(kubernetes, given)
-        settings = Settings.from_environment()
         async with AsyncExitStack() as started:
-            ledger = await started.enter_async_context(aclosing(Database(settings)))
-            await keys.load_master_key(kubernetes, given.master_key, ledger, settings)
-            platform = await Platform.connect(settings, await ledger.prepare())
-            started.push_async_callback(platform.index.aclose)
+            release = await installation.read(self._kubernetes)
+            self._about["uid"] = release.uid
+            platform = await _connect(self._kubernetes, release.installation, started)
             await platform.journal.compare()
-            await ledger.run(admission.install_shipped)
-            await keys.load_api_key(kubernetes, given.admin_key, None, ledger)
-            driver = await started.enter_async_context(
-                aclosing(ClusterDriver(platform, kubernetes, given, self._events))
-            )
+            await platform.ledger.run(admission.install_shipped)
+            driver = ClusterDriver(platform, self._kubernetes, release.installation, self._events)
+            started.push_async_callback(driver.aclose)
             await driver.start()
             parts.push_async_exit(started.pop_all())
         return driver
@@ -91,8 +84,25 @@ class Operator:
         await web.TCPSite(runner, host, port).start()
 
 
+async def _connect(kubernetes: Kubernetes, given: Installation, parts: AsyncExitStack) -> Platform:
+    """The ledger is created or migrated on the way."""
+    await keys.load_environment(kubernetes, given)
+    settings = Settings.from_environment()
+    ledger = await parts.enter_async_context(aclosing(Database(settings)))
+    await keys.load_master_key(kubernetes, given.master_key, ledger, settings)
+    platform = await Platform.connect(settings, await ledger.prepare())
+    parts.push_async_callback(platform.index.aclose)
+    return platform
+
+
 async def run(namespace: str, host: str, port: int) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     logger.setLevel(logging.INFO)
     async with aclosing(await Kubernetes.connect(namespace)) as kubernetes:
         await Operator(kubernetes).run(host, port)
+
+
+async def start_journal_again(namespace: str) -> None:
+    async with aclosing(await Kubernetes.connect(namespace)) as kubernetes, AsyncExitStack() as parts:
+        platform = await _connect(kubernetes, (await installation.read(kubernetes)).installation, parts)
+        await platform.journal.start_again()

@@ -3,11 +3,23 @@
 import asyncio
 import copy
 import json
+import shlex
 import time
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
-from rescind.applications import KEEP_ALIVE_SECONDS, LOGGING, RAY_ENVIRONMENT, Application, Capacity, Observed
+from rescind.applications import (
+    ENGINE_PODS,
+    GATEWAY,
+    KEEP_ALIVE_SECONDS,
+    LOGGING,
+    RAY_ENVIRONMENT,
+    RAY_SYSTEM,
+    WORKER,
+    Application,
+    Capacity,
+    Observed,
+)
 from rescind_operator.cluster import installation
 from rescind_operator.cluster.api import CONFIG_MAP, RAY_SERVICE, Kubernetes, Object, Refused
 from rescind_operator.cluster.installation import LABELS, NAME, Installation
@@ -25,74 +37,94 @@ NO_KUBERAY = "KubeRay is not installed: the cluster has no RayService kind. Inst
 class RayService:
     def __init__(self, kubernetes: Kubernetes, given: Installation) -> None:
         groups = given.ray_service["rayClusterConfig"]["workerGroupSpecs"]
-        nodes = (_gpus(group) for group in groups for _ in range(group["maxReplicas"]))
-        self.capacity = Capacity(given.gateways, tuple(filter(None, nodes)), has_pods=True)
+        pods = [_gpus(one) for one in groups if ENGINE_PODS in one["resources"] for _ in range(one["maxReplicas"])]
+        self.capacity = Capacity(given.gateways, tuple(filter(None, pods)), engine_pods=len(pods))
         self.trouble: str | None = None
         self._kubernetes, self._given = kubernetes, given
         self._turn = asyncio.Lock()
-        self._live: Object | None = None
+        self._live: Object = {}
         self._read_at = self._applied = 0.0
-        self._configured: dict[str, Any] | None = None
-        self._changed_at: dict[str, float] = {}
+        self._configured: dict[str, Object] = {}
+        self._settled_at: dict[str, float] = {}
 
     async def apply(self, applications: Sequence[Application]) -> None:
         async with self._turn:
-            live, config = await self._read(), serve_config(applications)
+            await self._read()
+            # KubeRay makes the Service only when all applications run, which an engine without a pod never does.
+            is_up = self._cluster("active").get("rayClusterName")
+            config = serve_config([one for one in applications if is_up or one.name in (GATEWAY, WORKER)])
             # Any change by someone else raises the generation, and is undone.
-            if live and (live["metadata"]["generation"], live["spec"].get("serveConfigV2")) == (self._applied, config):
+            if self._live and (self._generation, self._live["spec"].get("serveConfigV2")) == (self._applied, config):
                 return
             release = await installation.read(self._kubernetes)
             if not release.is_ours:
                 return
             owner = {"apiVersion": CONFIG_MAP.api_version, "kind": CONFIG_MAP.name, "name": NAME, "uid": release.uid}
             metadata = {"name": NAME, "labels": LABELS, "ownerReferences": [owner]}
-            spec = {**_with_environment(self._given.ray_service), "serveConfigV2": config}
+            spec = {**_with_our_settings(self._given.ray_service), "serveConfigV2": config}
             try:
                 self._note(await self._kubernetes.apply(RAY_SERVICE, {"metadata": metadata, "spec": spec}))
+                self.trouble, self._applied = None, self._generation
             except Refused as error:
-                if error.answer >= 500:
-                    raise
                 self.trouble = NO_KUBERAY if error.answer == 404 else str(error)
-            else:
-                assert self._live
-                self.trouble, self._applied = None, self._live["metadata"]["generation"]
 
     async def observe(self, application: str) -> Observed:
         async with self._turn:
-            live = await self._read()
-        status = live.get("status", {}) if live else {}
-        invalid = [one["message"] for one in status.get("conditions", ()) if one["reason"] == "ValidationFailed"]
-        if not status.get("observedGeneration"):
-            trouble = self.trouble or next(iter(invalid), None)
-            waiting = Observed("starting", f"Waiting for KubeRay's operator to take up RayService {NAME}.")
-            return Observed("unserved", trouble) if trouble else waiting
-        # The active cluster is the one that answers. In an upgrade, the pending one is ahead of it.
-        clusters = (status.get(f"{which}ServiceStatus", {}) for which in ("active", "pending"))
-        active, pending = (cluster.get("applicationStatuses", {}).get(application) for cluster in clusters)
-        if time.monotonic() < self._changed_at.get(application, 0) + SETTLE_SECONDS or not (found := active or pending):
-            return Observed("unserved", self.trouble) if self.trouble else Observed("starting")
+            await self._read()
+        status, active, pending = self._live.get("status", {}), self._cluster("active"), self._cluster("pending")
+        invalid = (one["message"] for one in status.get("conditions", ()) if one["reason"] == "ValidationFailed")
+        trouble, is_up = self.trouble or next(invalid, None), bool(active.get("rayClusterName"))
+        if trouble:
+            return Observed("unserved", trouble, may_still_run=is_up)
+        if not is_up:
+            return Observed("starting", f"Waiting for KubeRay to start RayService {NAME}.")
+        if status.get("observedGeneration") != self._generation or time.monotonic() < self._settled_at.get(
+            application, 0
+        ):
+            return Observed("starting", may_still_run=True)
+        if not pending.get("rayClusterName") and active.get("applicationStatuses"):
+            return self._observed(application, active)
+        # In an upgrade the active cluster goes on answering, but KubeRay neither configures it nor looks at it.
+        coming = self._observed(application, pending)
+        if coming.phase == "failed":
+            return replace(coming, message=f"In the new Ray cluster: {coming.message}", may_still_run=True)
+        return Observed("starting", "A new Ray cluster is starting.", may_still_run=True)
+
+    def _observed(self, application: str, cluster: Object) -> Observed:
+        found = cluster.get("applicationStatuses", {}).get(application, {})
         deployments = found.get("serveDeploymentStatuses", {}).values()
-        if found["status"] == "DEPLOY_FAILED":
+        if found.get("status") == "DEPLOY_FAILED":
             return Observed.failure("\n".join(one.get("message", "") for one in (found, *deployments)), LOG_HINT)
-        if active and any(one["status"] in SERVING for one in deployments):
+        if any(one["status"] in SERVING for one in deployments):
             return Observed("running")
-        # Its other replicas may be answering, and KubeRay does not say.
-        return Observed("running") if active and found["status"] == "UNHEALTHY" else Observed("starting")
+        if found.get("status") == "UNHEALTHY":  # KubeRay does not say how many of its replicas are
+            has_others = self._configured.get(application, {}).get("num_replicas") != 1
+            return Observed("starting", "A replica is being started again.", may_still_run=has_others)
+        return Observed("starting")
 
-    async def _read(self) -> Object | None:
+    @property
+    def _generation(self) -> int:
+        return int(self._live["metadata"]["generation"])
+
+    def _cluster(self, which: str) -> Object:
+        return dict(self._live.get("status", {}).get(f"{which}ServiceStatus", {}))
+
+    async def _read(self) -> None:
         if time.monotonic() > self._read_at + FRESH_SECONDS:
-            self._note(await self._kubernetes.get(RAY_SERVICE, NAME))
-        return self._live
+            self._note(await self._kubernetes.get(RAY_SERVICE, NAME) or {})
 
-    def _note(self, live: Object | None) -> None:
-        before, config = (one["spec"].get("serveConfigV2", "") if one else "" for one in (self._live, live))
+    def _note(self, live: Object) -> None:
+        before, config = (one.get("spec", {}).get("serveConfigV2", "") for one in (self._live, live))
+        was_behind = bool(self._live) and self._live.get("status", {}).get("observedGeneration") != self._generation
         self._live, self._read_at = live, time.monotonic()
-        if config != before or self._configured is None:
-            configured = _arguments(config)
-            for name, args in configured.items():
-                if self._configured is not None and self._configured.get(name) != args:
-                    self._changed_at[name] = self._read_at
-            self._configured = configured
+        configured = _configured(config) if config != before else self._configured
+        for name, settings in configured.items():
+            is_unsettled = was_behind and name in self._settled_at  # the time runs from when KubeRay took it up
+            if is_unsettled or settings != self._configured.get(name):
+                self._settled_at[name] = self._read_at + SETTLE_SECONDS
+            elif self._settled_at.get(name, self._read_at) < self._read_at:
+                del self._settled_at[name]
+        self._configured = configured
 
 
 def serve_config(applications: Sequence[Application]) -> str:
@@ -102,13 +134,13 @@ def serve_config(applications: Sequence[Application]) -> str:
         "logging_config": LOGGING,
         "applications": [application.model_dump() for application in applications],
     }
-    # KubeRay reads YAML 1.1, where a Model named "no" or "1e3" is not text. JSON is YAML with every string quoted.
+    # JSON is YAML with every string quoted, so no parser takes a Model named "no" or "1e3" for anything but text.
     return json.dumps(config, indent=2)
 
 
-def _arguments(config: str) -> dict[str, Any]:
+def _configured(config: str) -> dict[str, Object]:
     try:
-        return {one["name"]: one["args"] for one in json.loads(config)["applications"]}
+        return {one["name"]: {**one["args"], **one["deployments"][0]} for one in json.loads(config)["applications"]}
     except (ValueError, LookupError, TypeError):  # not ours, and about to be replaced
         return {}
 
@@ -117,10 +149,13 @@ def _gpus(group: Object) -> int:
     return int(group["template"]["spec"]["containers"][0]["resources"].get("limits", {}).get(GPU, 0))
 
 
-def _with_environment(given: Object) -> Object:
+def _with_our_settings(given: Object) -> Object:
     """What the promises rest on does not depend on the chart's values."""
     spec = copy.deepcopy(given)
     cluster = spec["rayClusterConfig"]
+    cluster["headGroupSpec"]["rayStartParams"]["system-config"] = shlex.quote(
+        json.dumps(RAY_SYSTEM)
+    )  # KubeRay uses bash
     for group in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"]):
         container = group["template"]["spec"]["containers"][0]
         container["env"] = [variable for variable in container["env"] if variable["name"] not in RAY_ENVIRONMENT]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
+from rescind.anonymity import NAMES_SUBJECT
 from rescind.ledger import Ledger, mirrors
 from rescind.ledger.mirrors import Key, Mirror
 from rescind.resources import Resource, Revocation, Status, conditions
@@ -19,7 +20,7 @@ class Statuses:
     def __init__(
         self, ledger: Ledger, kubernetes: Kubernetes, objects: Objects, refusals: Mapping[Key, Refusal], events: Events
     ) -> None:
-        self.queue = WorkQueue(self._show)
+        self.queue = WorkQueue(self._show, logs_names=False)
         self._ledger, self._kubernetes, self._objects = ledger, kubernetes, objects
         self._refusals, self._events = refusals, events
 
@@ -38,7 +39,8 @@ class Statuses:
             if stored and not stored.deleted and mirror is None:
                 await self.create(stored.resource)
             return None
-        status = _status(seen, stored.resource if stored else None, mirror, self._refusals.get(key))
+        refusal = self._refusals.get(key)
+        status = _status(seen, stored.resource if stored else None, mirror, refusal)
         if status is None or status == seen.status:
             return None
         changed = await self._kubernetes.set_status(OURS[key[0]], key[1], seen.version, status)
@@ -46,7 +48,8 @@ class Statuses:
             await self._objects.fetch(key)
             return Again(0)
         self._objects.hear(key[0], changed)
-        self._events.note(key, seen, status)
+        if not (refusal and refusal.code == NAMES_SUBJECT):
+            self._events.note(key, seen, status)
         return None
 
 

@@ -29,11 +29,12 @@ async def tier(name: str, context: Context) -> None:
         await context.report(resource, context.missing(RevocationPolicy, resource.spec.policy))
 
 
-async def tenant(name: str, context: Context) -> None:
+async def tenant(name: str, context: Context) -> Again | None:
     resource = context.view.find(Tenant, name)
     keyless = await context.host.provide_key(name, resource)
     if resource:
         await context.report(resource, _revoked(context, Provenance(tenant=name)) or keyless)
+    return Again(INSPECT_SECONDS) if keyless else None  # another Tenant may give its key up
 
 
 async def datastore(name: str, context: Context) -> Again | None:

@@ -25,8 +25,9 @@ class Host:
     def show(self, key: Key) -> None:
         """The resource's status may have changed."""
 
-    async def before_erasure(self, revocation: str) -> None:
-        """Return when the ledger has every legal hold, and any withdrawal, that has been declared."""
+    async def before_erasure(self, revocation: str) -> str | None:
+        """Return when the ledger has every legal hold, and any withdrawal, that was declared. Or say why it has not."""
+        return None
 
     async def provide_key(self, name: str, tenant: Tenant | None) -> Unready | None:
         return None

@@ -6,7 +6,7 @@ from rescind.applications import Capacity, engine_application
 from rescind.ledger import Transaction
 from rescind.provenance import Provenance
 from rescind.resources import LicenseTier, Model
-from rescind.resources.conditions import STARTING
+from rescind.resources.conditions import READY, STARTING
 from rescind.values import now
 from rescind_operator import serve_config
 from rescind_operator.queue import Again
@@ -28,7 +28,11 @@ async def reconcile(name: str, context: Context) -> Again | None:
     if _is_set_aside(model):
         return Again(POLL_SECONDS)
     engine = await context.serving.observe(engine_application(name))
-    if engine.phase == "failed":
+    is_current = model.status.observed_generation == model.metadata.generation
+    if engine.may_still_run and model.status.holds(READY):  # so gateways go on sending to it
+        if is_current:
+            await context.report(model, context.unready_datastore(*model.spec.datastores), engine.message)
+    elif engine.phase == "failed":
         retry_after = now() + (RETRY_SOON if engine.may_pass else RETRY_LATER)
         await context.report(model, Unready("EngineFailed", engine.message), retry_after=retry_after)
     elif engine.phase == "unserved":
@@ -70,6 +74,9 @@ def _refusals(context: Context) -> dict[str, Unready | None]:
 def _misfit(model: Model, capacity: Capacity) -> Unready | None:
     engine = model.spec.engine
     if not capacity.nodes:
+        if capacity.engine_pods and model.spec.replicas > capacity.engine_pods:
+            message = f"Each replica takes a pod, and the chart's engineGroups have {capacity.engine_pods}."
+            return Unready("TooFewPods", f"{message} Lower spec.replicas.")
         given = engine.arguments.model_dump(exclude_none=True, exclude={"max_num_seqs", "max_num_batched_tokens"})
         fields = [f"arguments.{name}" for name in given]
         fields += ["tensorParallel"] * (engine.tensor_parallel > 1) + ["quantization"] * bool(engine.quantization)

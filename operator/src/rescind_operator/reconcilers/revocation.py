@@ -38,9 +38,12 @@ async def reconcile(name: str, context: Context) -> Again | None:
     for condition, step in STEPS.items():
         if status.holds(condition):
             continue
-        if condition == ERASED and tombstone.stage == Stage.BLOCKED and now() >= status.erase_after:
-            await context.host.before_erasure(name)
-        before, verdict = status.model_copy(deep=True), await step(revocation, tombstone, platform)
+        before = status.model_copy(deep=True)
+        is_due = condition == ERASED and tombstone.stage == Stage.BLOCKED and now() >= status.erase_after
+        if is_due and (doubt := await context.host.before_erasure(name)):
+            verdict = steps.Verdict(False, "Held", doubt, steps.POLL_SECONDS)
+        else:
+            verdict = await step(revocation, tombstone, platform)
         status.record(condition, verdict.holds, verdict.reason, verdict.message)
         if not status.holds(READY):
             status.record(READY, False, verdict.reason, verdict.message)
