@@ -59,6 +59,20 @@ class Kubernetes:
             raise Unavailable(f"The operator has no credentials for Kubernetes: {error}") from None
         return cls(client.ApiClient(settings), namespace)
 
+    async def credentials(self) -> Object:
+        """For the watches, in kopf's words. A pod's token is read again when it is due."""
+        settings = self._api.configuration
+        scheme, _, token = (await settings.get_api_key_with_prefix("BearerToken") or "").partition(" ")
+        return {
+            "server": settings.host,
+            "ca_path": settings.ssl_ca_cert,
+            "insecure": not settings.verify_ssl,
+            "scheme": scheme or None,
+            "token": token or None,
+            "certificate_path": settings.cert_file,
+            "private_key_path": settings.key_file,
+        }
+
     async def get(self, kind: Kind, name: str) -> Object | None:
         return await self._unless((404,), "GET", kind, name)
 

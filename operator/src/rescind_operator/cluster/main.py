@@ -46,7 +46,7 @@ class Operator:
                         await asyncio.wait_for(stop.wait(), RETRY_SECONDS)
             if self._driver:
                 logger.info("The operator is running in namespace %s.", self._kubernetes.namespace)
-                await watching.watch(self._kubernetes.namespace, self._driver.objects, stop)
+                await watching.watch(self._kubernetes, self._driver.objects, stop)
 
     async def _start(self, parts: AsyncExitStack) -> ClusterDriver:
         async with AsyncExitStack() as started:
