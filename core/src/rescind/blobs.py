@@ -30,6 +30,10 @@ class Blobs:
                 self._store.pipe_file(f"{self._root}/{name}", data, mode="create")
         except FileExistsError:
             return False
+        except OSError:  # S3's other makers refuse in words that s3fs does not know
+            if isinstance(self._store, LocalFileSystem) or self.read(name) is None:
+                raise
+            return False
         return True
 
 
