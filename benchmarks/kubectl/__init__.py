@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -61,8 +62,13 @@ class Watcher:
 
 def create(cluster, plural, resources):
     with ThreadPoolExecutor(WRITERS) as writers:
-        list(writers.map(lambda one: cluster.create(plural, one), resources))
-    eventually(lambda: time.sleep(2) or all(holds(one, "Ready") for one in cluster.listed(plural)), 900)
+        names = {one["metadata"]["name"] for one in writers.map(lambda one: cluster.create(plural, one), resources)}
+
+    def are_ready():
+        time.sleep(2)
+        return names <= {one["metadata"]["name"] for one in cluster.listed(plural) if holds(one, "Ready")}
+
+    eventually(are_ready, 900)
 
 
 def quiet(cluster):
@@ -146,9 +152,9 @@ def run(report, folder, full):
         values = {"crds": {"install": True}, "env": [{"name": "RESCIND_ENGINE", "value": scripted.ENGINE}]}
         cluster = parts.enter_context(release.installed(plane, database, folder, **values))
         cluster.start_operator().ready()
-        parts.enter_context(
-            kuberay.running(cluster, lambda pods, spec: RayCluster(cluster.kubelet, pods, spec))
-        ).serving()
+        controller = parts.enter_context(kuberay.running(cluster, partial(RayCluster, cluster.kubelet)))
+        controller.look_seconds = 2  # as KubeRay does
+        controller.serving()
         bare = Namespace(plane)
         command = [sys.executable, "-P", Path(__file__).with_name("bare.py"), bare.name]
         parts.enter_context(control_plane.process(command, folder / "bare.log", env=plane.environment))

@@ -38,6 +38,7 @@ spec:
             timeoutSeconds: 5
           env:
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            - {name: MALLOC_ARENA_MAX, value: "1"}
             - {name: RESCIND_CHECKSUM, value: {{ include "rescind.installation" . | sha256sum | quote }}}
             {{- include "rescind.variables" . | nindent 12 }}
           {{- with .Values.envFrom }}

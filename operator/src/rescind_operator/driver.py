@@ -16,7 +16,6 @@ from rescind_operator.reconcilers import RECONCILERS, Context, Host, dependants,
 from rescind_operator.serve_config import Serving
 
 POLL_SECONDS = 1.0
-BLOCK_SECONDS = 0.05
 
 logger = logging.getLogger(__name__)
 
@@ -97,8 +96,8 @@ class Driver:
             affected += [(Source.__name__, name) for name in (*selector.sources, *owned)]
             affected += [(Tenant.__name__, name) for name in selector.tenants]
             affected += [(Model.__name__, name) for name in selector.models]
-        for key in dict.fromkeys(affected):  # a block goes ahead of the statuses that follow from it
-            asyncio.get_running_loop().call_later(BLOCK_SECONDS if news.stones else 0, self.queue.add, key)
+        for key in dict.fromkeys(affected):
+            asyncio.get_running_loop().call_later(revocation.BLOCK_SECONDS if news.stones else 0, self.queue.add, key)
         return None
 
     async def _relay(self, topic: Topic) -> NoReturn:

@@ -9,15 +9,13 @@ import yaml
 
 from tests.rig.api import eventually
 
-LOOK_SECONDS = 0.5
-
 
 class KubeRay:
     """`start_cluster(pods, spec)` gives something with `submit(config)`, `applications()` and `stop()`."""
 
     def __init__(self, namespace, start_cluster):
         self.active = self.pending = None
-        self.is_running = True
+        self.is_running, self.look_seconds = True, 0.5
         self.retired = []
         """Clusters that were switched from. KubeRay leaves each running for a minute."""
         self._namespace, self._start_cluster = namespace, start_cluster
@@ -38,7 +36,7 @@ class KubeRay:
 
     def _run(self):
         try:
-            while not self._ending.wait(LOOK_SECONDS):
+            while not self._ending.wait(self.look_seconds):
                 if self.is_running:
                     self._reconcile()
         except Exception as error:

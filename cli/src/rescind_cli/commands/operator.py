@@ -1,5 +1,3 @@
-import asyncio
-
 import click
 
 from rescind.errors import Invalid
@@ -17,6 +15,8 @@ def operator(host: str, port: int, without_journal: bool) -> None:
     namespace = Settings.from_environment().namespace
     if namespace is None:
         raise Invalid("RESCIND_NAMESPACE is not set. Install the chart, or use `rescind up` on one machine.")
+    import uvloop
+
     from rescind_operator.cluster.main import run, start_journal_again
 
-    asyncio.run(start_journal_again(namespace) if without_journal else run(namespace, host, port))
+    uvloop.run(start_journal_again(namespace) if without_journal else run(namespace, host, port))

@@ -60,7 +60,8 @@ class Database:
                 tx = Transaction(connection, self.master)
                 result = operation(tx, *args, **kwargs)
                 if self._is_shared and tx.announced:
-                    connection.exec_driver_sql("; ".join(f"NOTIFY {CHANNEL}_{topic}" for topic in tx.announced))
+                    notices = "".join(f"NOTIFY {CHANNEL}_{topic}; " for topic in tx.announced)
+                    connection.exec_driver_sql(f"{notices}COMMIT")  # in one round trip
                 connection.commit()
             if not self._is_shared:
                 for topic in tx.announced:

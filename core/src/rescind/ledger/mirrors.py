@@ -46,7 +46,7 @@ def listed(tx: Transaction, kinds: Sequence[str]) -> dict[Key, Mirror | None]:
 
 def swap(tx: Transaction, key: Key, old: Mirror | None, new: Mirror | None) -> bool:
     """False, with nothing changed, if another operator has been here since `old` was read."""
-    tx.lock()
+    tx.advance()  # the caller's change needs an epoch anyway
     row = tx(_OWN, _named(key)).first()
     if (_mirror(row) if row else None) != old:
         return False

@@ -1,5 +1,6 @@
 """A revocation as a list of steps. Each is safe to repeat, and safe beside another operator."""
 
+import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -33,8 +34,8 @@ class Verdict:
 
 
 async def block(revocation: Revocation, tombstone: Tombstone, platform: Platform) -> Verdict:
-    await platform.journal.settle()
-    behind = await acknowledged(platform.ledger, tombstone.blocked_epoch, ACKNOWLEDGE_SECONDS)
+    fencing = acknowledged(platform.ledger, tombstone.blocked_epoch, ACKNOWLEDGE_SECONDS)
+    _, behind = await asyncio.gather(platform.journal.settle(), fencing)
     if behind:
         message = f"Waiting for an acknowledgement, or the end of its lease, from: {', '.join(behind)}."
         return Verdict(False, "Fencing", message, again_in=0)

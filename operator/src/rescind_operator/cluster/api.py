@@ -1,5 +1,6 @@
 """The API server, through the `kubernetes` client, with objects as plain JSON."""
 
+import asyncio
 import json
 import os
 from collections.abc import AsyncIterator
@@ -15,8 +16,10 @@ from rescind.resources import API_VERSION, KINDS
 Object = dict[str, Any]
 
 MANAGER = "rescind-operator"
-PAGE = 250
+PAGE = 100
 ANSWER_SECONDS = 5.0
+MOST_AT_ONCE = 16
+"""More would be no faster, and each connection has large buffers."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Kubernetes:
 
     def __init__(self, api: client.ApiClient, namespace: str) -> None:
         self._api, self.namespace = api, namespace
+        self._turns = asyncio.Semaphore(MOST_AT_ONCE)
 
     @classmethod
     async def connect(cls, namespace: str) -> Self:
@@ -90,16 +94,13 @@ class Kubernetes:
         return await self._unless((409,), "POST", kind, body=_typed(kind, body))
 
     async def apply(self, kind: Kind, body: Object) -> Object:
-        name, query = body["metadata"]["name"], {"force": "true"}
+        name, query = body["metadata"]["name"], {"force": "true", "fieldValidation": "Strict"}
         return await self._request("PATCH", kind, name, query, _typed(kind, body), "application/apply-patch+yaml")
 
     async def set_status(self, kind: Kind, name: str, version: int, status: Object) -> Object | None:
-        """None if the object has changed since that version, or gone."""
-        patch = [
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": str(version)},
-            {"op": "add", "path": "/status", "value": status},
-        ]
-        options: Object = {"body": patch, "content": "application/json-patch+json"}
+        """Merges. None if the object has changed since that version, or gone."""
+        patch = {"metadata": {"resourceVersion": str(version)}, "status": status}
+        options: Object = {"body": patch, "content": "application/merge-patch+json"}
         return await self._unless((404, 409), "PATCH", kind, f"{name}/status", **options)
 
     async def aclose(self) -> None:
@@ -124,7 +125,7 @@ class Kubernetes:
     ) -> Object:
         root = "apis" if "/" in kind.api_version else "api"
         path = f"/{root}/{kind.api_version}/namespaces/{self.namespace}/{kind.plural}/{name}".rstrip("/")
-        writing = {} if method == "GET" else {"fieldManager": MANAGER, "fieldValidation": "Strict"}
+        writing = {} if method == "GET" else {"fieldManager": MANAGER}
         try:
             _, url, headers, *_ = await self._api.param_serialize(
                 method,
@@ -134,8 +135,9 @@ class Kubernetes:
                 {"Content-Type": content},
                 auth_settings=["BearerToken"],
             )
-            response = await self._api.call_api(method, url, headers, body, _request_timeout=ANSWER_SECONDS)
-            data = await response.read()  # type: ignore[no-untyped-call]
+            async with self._turns:
+                response = await self._api.call_api(method, url, headers, body, _request_timeout=ANSWER_SECONDS)
+                data = await response.read()  # type: ignore[no-untyped-call]
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Unavailable(f"The Kubernetes API server cannot be reached ({type(error).__name__}).") from None
         if response.status >= 300:

@@ -12,7 +12,7 @@ from rescind.values import now
 from rescind_operator.cluster.api import EVENT, MANAGER, Kubernetes, Object
 from rescind_operator.cluster.objects import Seen
 
-MOST_WAITING = 2000
+MOST_WAITING = 1000
 PAUSE_SECONDS = 0.05
 """Events go one at a time and unhurried, so that they never hold up a status."""
 WARNINGS = (conditions.OVERDUE, conditions.STALLED)

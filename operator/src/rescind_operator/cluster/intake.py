@@ -32,7 +32,7 @@ class NotYet(Exception):
 
 
 class Intake:
-    def __init__(self, platform: Platform, objects: Objects, taken: Callable[[Key], None]) -> None:
+    def __init__(self, platform: Platform, objects: Objects, taken: Callable[[Key, bool], None]) -> None:
         self.queue = WorkQueue(self.take, logs_names=False)
         self.refusals: dict[Key, Refusal] = {}
         self._platform, self._objects, self._taken = platform, objects, taken
@@ -42,7 +42,7 @@ class Intake:
 
     async def take(self, key: Key) -> Again | None:
         """Safe beside another operator, and with a copy that is out of date."""
-        ledger = self._platform.ledger
+        ledger, is_news = self._platform.ledger, False
         while True:
             stored, known = await ledger.run(mirrors.get, key)
             seen = self._objects.get(key)
@@ -55,7 +55,7 @@ class Intake:
                 break
             else:
                 try:
-                    if await self._admit(key, seen, known, is_new=stored is None):
+                    if is_news := await self._admit(key, seen, known, is_new=stored is None):
                         self.refusals.pop(key, None)
                         break
                 except NotYet:
@@ -64,7 +64,7 @@ class Intake:
                     self.refusals[key] = Refusal(seen.mirror, str(error), error.code)
                     break
         self._waiting_since.pop(key, None)
-        self._taken(key)
+        self._taken(key, is_news)
         return Again(RETRY_SECONDS) if key in self.refusals else None  # it may name something that is yet to come
 
     async def differences(self, kinds: Sequence[str]) -> list[Key]:

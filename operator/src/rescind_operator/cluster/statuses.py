@@ -43,7 +43,9 @@ class Statuses:
         status = _status(seen, stored.resource if stored else None, mirror, refusal)
         if status is None or status == seen.status:
             return None
-        changed = await self._kubernetes.set_status(OURS[key[0]], key[1], seen.version, status)
+        changed = await self._kubernetes.set_status(
+            OURS[key[0]], key[1], seen.version, dict.fromkeys(seen.status) | status
+        )
         if changed is None:
             await self._objects.fetch(key)
             return Again(0)

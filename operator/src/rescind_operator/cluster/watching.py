@@ -6,7 +6,7 @@ from typing import Any
 
 import kopf
 
-from rescind_operator.cluster.api import SECRET, Kubernetes
+from rescind_operator.cluster.api import PAGE, SECRET, Kubernetes
 from rescind_operator.cluster.objects import FOLLOWED, PLAIN_SECRETS, Objects
 
 WATCH_SECONDS = 4
@@ -20,7 +20,7 @@ async def watch(kubernetes: Kubernetes, objects: Objects, stop: asyncio.Event) -
     settings.posting.enabled = False
     settings.watching.server_timeout = WATCH_SECONDS
     settings.watching.inactivity_timeout = WATCH_SECONDS + 1
-    settings.watching.chunk_size = 250
+    settings.watching.chunk_size = PAGE
     settings.watching.field_selectors[SECRET.api_version, SECRET.plural] = PLAIN_SECRETS
     settings.queueing.idle_timeout = 0.1
     settings.networking.request_timeout = 2 * WATCH_SECONDS

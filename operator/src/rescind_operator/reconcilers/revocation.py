@@ -1,5 +1,7 @@
 """The reconciler of Revocations."""
 
+import asyncio
+
 from rescind.fence import acknowledged
 from rescind.ledger import Transaction, resources, tombstones
 from rescind.ledger.tombstones import Stage, Tombstone
@@ -13,6 +15,8 @@ from rescind_operator.queue import Again
 from rescind_operator.reconcilers.context import Context
 
 STEPS = {BLOCKED: steps.block, ERASED: steps.erase, VERIFIED: steps.verify, READY: steps.sign}
+BLOCK_SECONDS = 0.05
+"""A block, and the news of it, go this far ahead of all that follows from it."""
 LONGEST_SLEEP = 600.0
 """Timers stop while a machine is suspended, and deadlines do not."""
 
@@ -55,6 +59,8 @@ async def reconcile(name: str, context: Context) -> Again | None:
         if not verdict.holds:
             waits = (LONGEST_SLEEP, verdict.again_in, left if left > 0 else None)
             return Again(min(wait for wait in waits if wait is not None), verdict.wake_on)
+        if condition == BLOCKED:
+            await asyncio.sleep(BLOCK_SECONDS)
     return None
 
 
