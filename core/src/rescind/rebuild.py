@@ -77,6 +77,7 @@ async def rebuild(
         raise
     await _drop_before(index, new)
     await ledger.run(erasing.left_index, datastore, [*stale, *lost])
+    await ledger.run(resources.touch, Datastore, datastore)
     return Rebuilt(active.name, new.name)
 
 

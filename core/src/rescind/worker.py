@@ -25,6 +25,7 @@ class Worker:
         handlers = {
             Kind.ERASE: self._eraser.erase,
             Kind.TIDY: jobs.each(self._tidy),
+            Kind.INSPECT: jobs.each(self._inspect),
             Kind.PREPARE: jobs.each(self._prepare),
         }
         self._jobs = asyncio.create_task(jobs.work(self._platform.ledger, self._fence.holder.id, handlers))
@@ -37,6 +38,10 @@ class Worker:
 
     async def _tidy(self, datastore: str) -> None:
         await rebuild.rebuild(self._platform, datastore)
+
+    async def _inspect(self, datastore: str) -> None:
+        if await rebuild.is_due(self._platform, datastore):
+            await self._tidy(datastore)
 
     async def _prepare(self, name: str) -> None:
         ledger = self._platform.ledger

@@ -103,7 +103,6 @@ def hold_commits(tx: Transaction, new: Collection, held: bool) -> None:
 
 def switch(tx: Transaction, new: Collection) -> None:
     _change(tx, new, generation=new.generation, switching=False, epoch=tx.advance(Topic.FENCE))
-    resources.touch(tx, Datastore, new.datastore)
 
 
 def _change(tx: Transaction, new: Collection, **values: Any) -> None:

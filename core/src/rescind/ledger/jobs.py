@@ -16,6 +16,7 @@ class Kind(StrEnum):
 
     ERASE = "erase"
     TIDY = "tidy"
+    INSPECT = "inspect"
     PREPARE = "prepare"
 
     @property

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import signal
 from contextlib import AsyncExitStack, aclosing, suppress
+from dataclasses import replace
 
 from aiohttp import web
 
@@ -90,9 +91,10 @@ async def _connect(kubernetes: Kubernetes, given: Installation, parts: AsyncExit
     settings = Settings.from_environment()
     ledger = await parts.enter_async_context(aclosing(Database(settings)))
     await keys.load_master_key(kubernetes, given.master_key, ledger, settings)
-    platform = await Platform.connect(settings, await ledger.prepare())
-    parts.push_async_callback(platform.index.aclose)
-    return platform
+    # Whatever needs the index is a job for the worker, which spares this process Qdrant's large client.
+    return replace(
+        await Platform.connect(replace(settings, qdrant_url=None), await ledger.prepare()), settings=settings
+    )
 
 
 async def run(namespace: str, host: str, port: int) -> None:

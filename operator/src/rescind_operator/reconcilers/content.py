@@ -2,7 +2,7 @@
 
 import hashlib
 
-from rescind import admission, rebuild
+from rescind import admission
 from rescind.ledger import Topic, Transaction, catalog, holds, jobs, resources
 from rescind.provenance import Provenance
 from rescind.receipts.prose import counted
@@ -49,16 +49,14 @@ async def datastore(name: str, context: Context) -> Again | None:
         return Again(INSPECT_SECONDS, Topic.JOB_ENDED)
 
     # A pruned Datastore is kept in order too: a restored index may hold erased vectors.
-    is_idle = await ledger.run(jobs.is_idle, jobs.Kind.TIDY.lane)
-    if is_idle and await rebuild.is_due(context.platform, name):
-        await ledger.run(jobs.add_once, jobs.Kind.TIDY, name)
+    await ledger.run(jobs.add, jobs.Kind.INSPECT, name)
     if resource:
         lost = await ledger.run(catalog.lost, name)
         unknown = context.missing(Tenant, *resource.spec.readers)
         notes = [f"The index lacks {counted(lost, 'document')}. Ingest them again."] if lost else []
         notes += [unknown.message] if unknown else []
         await context.report(resource, None, " ".join(notes), lost_documents=lost or None)
-    return Again(INSPECT_SECONDS, None if is_idle else Topic.JOB_ENDED)
+    return Again(INSPECT_SECONDS)
 
 
 async def source(name: str, context: Context) -> Again | None:
