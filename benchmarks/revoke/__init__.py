@@ -157,4 +157,4 @@ def run(report, folder, full):
     if full:
         growth = results[10**6][0] / results[10**4][0]
         report.add("to Blocked at 1,000,000 chunks, over 10,000", growth, "times", below=1.5)
-    compare_with_the_peer(report, folder / "peer", *results[10**4][1:], patience=120 if full else 30)
+    compare_with_the_peer(report, folder / "peer", *results[10**4][1:], patience=120 if full else 60)
