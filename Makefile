@@ -29,7 +29,7 @@ kubernetes: .tools/kubernetes/bin/helm
 	micromamba create -qy -p $(CURDIR)/.tools/kubernetes -c conda-forge kubernetes-server kubernetes-client kubernetes-helm etcd
 
 test: install postgres kubernetes
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 # Needs Docker, kind, kubectl and Helm.
 e2e: install

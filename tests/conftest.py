@@ -30,6 +30,14 @@ BASICS = [
 ]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share large servers run in order in one process, so that no two engines start at once."""
+    for item in items:
+        if item.path.parent.name in ("cluster", "stack"):
+            item.add_marker(pytest.mark.xdist_group("servers"))
+
+
 @pytest.fixture(scope="session")
 def postgres_server():
     with postgres.running("fsync=off") as server:
