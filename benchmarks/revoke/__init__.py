@@ -4,7 +4,7 @@ import itertools
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from statistics import median
 
 import numpy as np
@@ -33,16 +33,19 @@ NOTES = [
 
 
 @contextmanager
-def installation(folder, database, chunks):
+def installation(folder, database):
     folder.mkdir(exist_ok=True)
     url = database.url(database.new_database())
     with stack.running(
         folder / "home", RESOURCES, "--gateways", "2", RESCIND_LEDGER_URL=url, **stack.SCRIPTED
     ) as server:
-        progress(f"writing {chunks:,} chunks")
-        synthetic.fill(server, url, THIRDS, chunks // 30)
         yield server, url
     shutil.rmtree(folder / "home")
+
+
+def fill(server, url, chunks):
+    progress(f"writing {chunks:,} chunks")
+    synthetic.fill(server, url, THIRDS, chunks // 30)
 
 
 def revoke(server, name, until, **spec):
@@ -86,8 +89,8 @@ def erase(server, name, **target):
     return seconds
 
 
-def measure(report, server, url, folder, size, repeats):
-    label = f"{size:>9,} chunks"
+def measure(report, server, url, folder, size):
+    label, repeats = f"{size:>9,} chunks", 5 if size < 10**5 else 1
     blocked, bare = blocking(server, url)
     report.add(f"{label}: to Blocked", blocked * 1000, "ms", headline=True)
     report.add(f"{label}: a bare commit-notify-acknowledge", bare * 1000, "ms")
@@ -143,17 +146,30 @@ def compare_with_the_peer(report, folder, subject, third, patience):
     report.add(label, (their_third or patience) / third, "times", at_least=10)
 
 
+def measure_the_largest(report, folder, database, size, past):
+    """Its store and the past revocations are made at the same time, as neither is timed."""
+    with ExitStack() as parts:
+        with installation(folder / "past", database) as (with_one, its_url), ThreadPoolExecutor() as threads:
+            server, url = parts.enter_context(installation(folder, database))
+            fill(with_one, its_url, 10**4)
+            making = threads.submit(make_a_past, with_one, its_url, past)
+            fill(server, url, size)
+            making.result()
+            with installation(folder / "none", database) as (without, its_url):
+                fill(without, its_url, 10**4)
+                compare_with_a_past(report, with_one, without, past)
+        return measure(report, server, url, folder, size)
+
+
 def run(report, folder, full):
     report.notes += NOTES
-    results, past = {}, 10_000 if full else 500
+    results, (*smaller, largest) = {}, (10**4, 10**5, 10**6) if full else (10**4,)
     with postgres.running() as database:
-        for size in (10**4, 10**5, 10**6) if full else (10**4,):
-            with installation(folder, database, size) as (server, url):
-                results[size] = measure(report, server, url, folder, size, repeats=5 if size < 10**5 else 1)
-        with installation(folder / "past", database, 10**4) as (with_one, url):
-            make_a_past(with_one, url, past)
-            with installation(folder, database, 10**4) as (without, _):
-                compare_with_a_past(report, with_one, without, past)
+        for size in smaller:
+            with installation(folder, database) as (server, url):
+                fill(server, url, size)
+                results[size] = measure(report, server, url, folder, size)
+        results[largest] = measure_the_largest(report, folder, database, largest, 10_000 if full else 500)
     if full:
         growth = results[10**6][0] / results[10**4][0]
         report.add("to Blocked at 1,000,000 chunks, over 10,000", growth, "times", below=1.5)

@@ -199,7 +199,8 @@ def test_one_receipt_when_the_operator_dies_after_a_step_and_two_take_over(site,
         return verdict
 
     monkeypatch.setitem(reconciler.STEPS, reached, then_hang)
-    site.revoke("ends", source="northwind", until=None)
+    revocation = resource("Revocation", "ends", target={"source": "northwind"}, immediate=True)
+    site.run(admission.apply, [parse(revocation)])  # as by a gateway that died before it took the first step
     assert done.wait(60)
     site.call(site.driver.aclose())
     assert not holds(site.get("revocation", "ends"), reached)

@@ -1,6 +1,7 @@
 """Applying and deleting resources: all of a manifest or none of it, in one ledger transaction."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from rescind import binding
@@ -8,6 +9,7 @@ from rescind.errors import Invalid, NotFound
 from rescind.ledger import Transaction, collections, holds, resources
 from rescind.resources import KINDS, Datastore, LicenseTier, Resource, Revocation, RevocationPolicy, Source, shipped
 from rescind.revocation import requests
+from rescind.revocation.blocking import Block
 from rescind.values import Value
 
 
@@ -17,8 +19,16 @@ class Applied(Value):
     result: Literal["created", "configured", "unchanged"]
 
 
-def apply(tx: Transaction, declared: Sequence[Resource]) -> tuple[list[Applied], int]:
-    """Takes anonymous resources. Also returns the epoch from which they are in force."""
+@dataclass(frozen=True)
+class Admitted:
+    applied: list[Applied]
+    blocks: list[Block]
+    epoch: int
+    """From which they are in force."""
+
+
+def apply(tx: Transaction, declared: Sequence[Resource]) -> Admitted:
+    """Takes anonymous resources."""
     tx.lock()
     seen = set()
     for resource in declared:
@@ -31,8 +41,9 @@ def apply(tx: Transaction, declared: Sequence[Resource]) -> tuple[list[Applied],
     last = [resource for resource in declared if isinstance(resource, Source) and resource.spec.supersedes]
     targets = {resource.spec.target.source for resource in declared if isinstance(resource, Revocation)}
     order = sorted(declared, key=lambda r: (r in last and r.name not in targets, list(KINDS).index(r.kind)))
-    applied = {str(resource): _apply(tx, resource) for resource in order}
-    return [applied[str(resource)] for resource in declared], tx.lock()
+    blocks: list[Block] = []
+    applied = {str(resource): _apply(tx, resource, blocks) for resource in order}
+    return Admitted([applied[str(resource)] for resource in declared], blocks, tx.lock())
 
 
 def install_shipped(tx: Transaction) -> None:
@@ -53,7 +64,7 @@ def withdraw(tx: Transaction, name: str) -> int:
     stored = resources.get(tx, Revocation, name)
     revocation = (stored.resource if stored else require(tx, Revocation, name)).model_copy(deep=True)
     revocation.spec.withdrawn = True
-    return apply(tx, [revocation])[1]
+    return apply(tx, [revocation]).epoch
 
 
 def require(tx: Transaction, kind: type[resources.R], name: str) -> resources.R:
@@ -62,7 +73,7 @@ def require(tx: Transaction, kind: type[resources.R], name: str) -> resources.R:
     raise NotFound(f'There is no {kind.__name__} "{name[:64]}". `rescind get {kind.__name__.lower()}` lists them.')
 
 
-def _apply(tx: Transaction, resource: Resource) -> Applied:
+def _apply(tx: Transaction, resource: Resource, blocks: list[Block]) -> Applied:
     stored = resources.get(tx, type(resource), resource.name)
     old = stored.resource if stored else None
     if isinstance(resource, Revocation) and isinstance(old, Revocation):
@@ -74,8 +85,10 @@ def _apply(tx: Transaction, resource: Resource) -> Applied:
         if old and getattr(old.spec, field) != getattr(resource.spec, field):
             raise Invalid(f"{resource}: spec.{field} cannot change, even after a deletion. Use another name.")
     match resource:
+        case Revocation() if old:
+            requests.amend(tx, resource)
         case Revocation():
-            (requests.amend if old else requests.admit)(tx, resource)
+            blocks.append(requests.admit(tx, resource))
         case RevocationPolicy():
             _record_holds(tx, resource)
         case Source() if not old:

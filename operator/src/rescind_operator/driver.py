@@ -10,6 +10,7 @@ from rescind.ledger import Topic, Transaction, changes, resources
 from rescind.ledger.mirrors import Key
 from rescind.platform import Platform
 from rescind.resources import Model, Revocation, Source, Tenant, conditions
+from rescind.revocation.blocking import HEAD_START_SECONDS
 from rescind.values import now
 from rescind_operator.queue import Again, WorkQueue
 from rescind_operator.reconcilers import RECONCILERS, Context, Host, dependants, model, revocation
@@ -71,6 +72,7 @@ class Driver:
                     logger.warning("The operator lost the ledger: %s", describe(error))
                 self.trouble = describe(error)
             await bell.wait(seen, POLL_SECONDS)
+            await asyncio.sleep(HEAD_START_SECONDS)
 
     async def _catch_up(self) -> None:
         view = self.context.view
@@ -97,7 +99,7 @@ class Driver:
             affected += [(Tenant.__name__, name) for name in selector.tenants]
             affected += [(Model.__name__, name) for name in selector.models]
         for key in dict.fromkeys(affected):
-            asyncio.get_running_loop().call_later(revocation.BLOCK_SECONDS if news.stones else 0, self.queue.add, key)
+            self.queue.add(key)
         return None
 
     async def _relay(self, topic: Topic) -> NoReturn:

@@ -11,6 +11,7 @@ import itertools
 
 from pydantic import ValidationError
 
+from rescind.batches import Batches
 from rescind.blobs import Blobs
 from rescind.errors import RescindError
 from rescind.fence import replay
@@ -36,8 +37,7 @@ class Entry(Value):
 class Journal:
     def __init__(self, ledger: Ledger, blobs: Blobs) -> None:
         self._ledger, self._blobs = ledger, blobs
-        self._settling = asyncio.Lock()
-        self._begun = self._ended = 0
+        self._turns: Batches[bool, None] = Batches(self._turn)
 
     async def compare(self) -> None:
         """Check that the journal has all that the ledger wrote to it, and replay whatever it has beyond."""
@@ -50,23 +50,21 @@ class Journal:
 
     async def settle(self) -> None:
         """Return once every event committed before the call is in the journal, and the ledger knows all entries."""
-        called = self._begun
-        async with self._settling:
-            if self._ended > called:  # one that began after this call has done its work
-                return
-            self._begun += 1
-            await self._settle()
-            self._ended = self._begun
+        await self._turns(True)
 
-    async def _settle(self) -> None:
+    async def write(self) -> None:
+        """The same, but the ledger may learn of the last entry only when someone next settles."""
+        await self._turns(False)
+
+    async def _turn(self, must_settle: list[bool]) -> list[None]:
         while True:
             head = await self._ledger.run(outbox.head)
             data, is_ours = await asyncio.to_thread(self._next, head)
-            if data is None:
-                return
-            await self._ledger.run(_absorb, self._checked(data, head), _hash(data))
-            if is_ours and len(head.waiting) < outbox.ENTRY_EVENTS:
-                return
+            is_last = data is None or (is_ours and len(head.waiting) < outbox.ENTRY_EVENTS)
+            if data and not (is_last and must_settle == [False]):
+                await self._ledger.run(_absorb, self._checked(data, head), _hash(data))
+            if is_last:
+                return [None] * len(must_settle)
 
     async def start_again(self) -> None:
         """The override for a lost journal: take what is left of it, then write everything down anew, and say so."""

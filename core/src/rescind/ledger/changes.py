@@ -2,24 +2,22 @@
 
 from dataclasses import dataclass, field
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import BigInteger, bindparam, func, select
 
 from rescind.ledger import api_keys, collections, resources, schema, tombstones
 from rescind.ledger.transaction import Transaction
 from rescind.resources import Resource
 
+_SINCE = bindparam("since", type_=BigInteger)
 _WHAT_CHANGED = select(
     schema.state.c.epoch,
     *(
-        select(func.max(table.c.epoch)).where(table.c.epoch > bindparam("since"), *only).scalar_subquery()
-        for table, *only in (
-            (schema.tombstones,),
-            (schema.resources, resources.FOLLOWED),
-            (schema.api_keys,),
-            (schema.collections,),
-        )
+        select(func.max(table.c.epoch)).where(table.c.epoch > _SINCE, *only).scalar_subquery()
+        for table, *only in ((schema.resources, resources.FOLLOWED), (schema.api_keys,), (schema.collections,))
     ),
-)
+    schema.tombstones.c.record,
+).outerjoin_from(schema.state, schema.tombstones, schema.tombstones.c.epoch > _SINCE)
+"""Tombstones come with it, so that a block costs each follower one statement."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +31,11 @@ class Changes:
 
 def since(tx: Transaction, known: int) -> Changes:
     """The epoch is read first, so the rows are at least that new. Any that are newer come again next time."""
-    epoch, stones, stored, keys, active = tx(_WHAT_CHANGED, {"since": known}).one()
+    rows = tx(_WHAT_CHANGED, {"since": known}).all()
+    epoch, stored, keys, active, _ = rows[0]
     return Changes(
         epoch,
-        tombstones.changed(tx, known) if stones else [],
+        [tombstones.Tombstone.model_validate(row.record) for row in rows if row.record],
         resources.changed(tx, known) if stored else [],
         api_keys.changed(tx, known) if keys else [],
         collections.changed(tx, known) if active else [],

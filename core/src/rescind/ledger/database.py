@@ -24,7 +24,6 @@ from rescind.ledger.transaction import Topic, Transaction
 from rescind.sealing import MasterKey
 from rescind.settings import Settings
 
-CHANNEL = "rescind"
 CONNECTIONS = 4
 MIGRATION_LOCK = 0x7265736369
 
@@ -60,7 +59,7 @@ class Database:
                 tx = Transaction(connection, self.master)
                 result = operation(tx, *args, **kwargs)
                 if self._is_shared and tx.announced:
-                    notices = "".join(f"NOTIFY {CHANNEL}_{topic}; " for topic in tx.announced)
+                    notices = "".join(f"NOTIFY {topic.channel}; " for topic in tx.announced)
                     connection.exec_driver_sql(f"{notices}COMMIT")  # in one round trip
                 connection.commit()
             if not self._is_shared:
@@ -75,7 +74,9 @@ class Database:
 
     def bell(self, topic: Topic) -> Bell:
         if self._is_shared and topic not in self._bells:
-            self._listeners.append(asyncio.create_task(self._listen(topic)))
+            for listener in self._listeners:
+                listener.cancel()
+            self._listeners.append(asyncio.create_task(self._listen([*self._bells, topic])))
         return self._bells[topic]
 
     async def aclose(self) -> None:
@@ -85,18 +86,21 @@ class Database:
         await asyncio.to_thread(self._threads.shutdown)
         self.engine.dispose()
 
-    async def _listen(self, topic: Topic) -> None:
+    async def _listen(self, topics: list[Topic]) -> None:
+        """On one connection: PostgreSQL wakes every one that listens for each notice, whatever its channel."""
         import psycopg
 
+        bells = {topic.channel: self._bells[topic] for topic in topics}
         _, address = self.engine.dialect.create_connect_args(self.engine.url)
         address.pop("context", None)
         while True:
             try:
                 async with await psycopg.AsyncConnection.connect(**address, autocommit=True) as connection:
-                    await connection.execute(f"LISTEN {CHANNEL}_{topic}")
-                    self._bells[topic].ring()  # for whatever happened while nobody listened
-                    async for _ in connection.notifies():
-                        self._bells[topic].ring()
+                    await connection.execute("".join(f"LISTEN {channel}; " for channel in bells))
+                    for bell in bells.values():
+                        bell.ring()  # for whatever happened while nobody listened
+                    async for notice in connection.notifies():
+                        bells[notice.channel].ring()
             except psycopg.Error as error:
                 logger.warning("Polling the ledger until it can be heard again: %s", describe(error))
                 await asyncio.sleep(1)

@@ -6,7 +6,7 @@ from enum import StrEnum
 from sqlalchemy import ColumnElement, delete, or_, select, update
 
 from rescind.ledger.schema import jobs, leases
-from rescind.ledger.transaction import Topic, Transaction
+from rescind.ledger.transaction import Clock, Topic, Transaction
 
 LONGEST_PAUSE = 60
 
@@ -63,11 +63,11 @@ def claim(tx: Transaction, lane: str, holder: str) -> list[Job]:
     """Take all due jobs of the lane's most urgent kind, so that they can share their work."""
     in_lane = jobs.c.lane == lane
     # A time further off than any pause was set by a clock that has restarted since.
-    due = select(jobs).where(in_lane, or_(jobs.c.not_before <= tx.clock, jobs.c.not_before > tx.clock + LONGEST_PAUSE))
+    due = select(jobs).where(in_lane, or_(jobs.c.not_before <= Clock(), jobs.c.not_before > Clock() + LONGEST_PAUSE))
     if tx(due.limit(1)).first() is None:
         return []
     tx.lock()
-    alive = select(leases.c.id).where(leases.c.expires > tx.clock, leases.c.id != holder)
+    alive = select(leases.c.id).where(leases.c.expires > Clock(), leases.c.id != holder)
     if tx(select(jobs.c.key).where(in_lane, jobs.c.holder.in_(alive))).first():
         return []
     found = [Job(Kind(row.kind), row.key, row.attempts + 1, row.error) for row in tx(due)]
@@ -84,7 +84,7 @@ def end(tx: Transaction, claimed: list[Job], holder: str, errors: dict[str, str]
         not_added_again = jobs.c.attempts == job.attempts
         if job.key in errors:
             pause = min(2 ** min(job.attempts, 10) / 4, LONGEST_PAUSE)
-            tx(update(jobs).where(*ours, not_added_again).values(not_before=tx.clock + pause, error=errors[job.key]))
+            tx(update(jobs).where(*ours, not_added_again).values(not_before=Clock() + pause, error=errors[job.key]))
         else:
             tx(delete(jobs).where(*ours, not_added_again))
         tx(update(jobs).where(*ours).values(holder=None))

@@ -3,18 +3,29 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import JSON, Text, bindparam, case, cast, delete, select, update
 
 from rescind.errors import Unavailable
 from rescind.ledger import changes, writing
-from rescind.ledger.schema import leases
-from rescind.ledger.transaction import Topic, Transaction
+from rescind.ledger.schema import leases, resources
+from rescind.ledger.transaction import Clock, Topic, Transaction
 from rescind.processes import Processes
+from rescind.resources.revocation import Revocation, RevocationStatus
 from rescind.values import Value
 
 WENT_BACK = "ledger_went_back"
 
 _CHANGE = update(leases).where(leases.c.id == bindparam("holder"))
+_ACKNOWLEDGE = _CHANGE.values(acknowledged=bindparam("epoch")).returning(leases.c.id)
+_RENEW = _CHANGE.values(expires=Clock() + bindparam("seconds"))
+_BEHIND = select(leases.c.role).where(leases.c.acknowledged < bindparam("of_epoch"), leases.c.expires > Clock())
+_UNTOUCHED = (resources.c.epoch == bindparam("of_epoch")) & (cast(resources.c.status, Text) == "{}")
+_FIRST_STATUS = (
+    update(resources)
+    .where(resources.c.kind == Revocation.__name__, resources.c.name == bindparam("of_name"), ~_BEHIND.exists())
+    .values(status=case((_UNTOUCHED, bindparam("first", type_=JSON)), else_=resources.c.status))
+    .returning(resources.c.status)
+)
 
 
 class Wipe(Value):
@@ -53,7 +64,8 @@ def join(tx: Transaction, holder: Holder, seconds: float, is_new: bool) -> chang
 def renew(tx: Transaction, holder: str, seconds: float, known: int) -> changes.Changes:
     """Under the epoch's lock, so that a lease never runs on past a tombstone that its holder was not given."""
     tx.lock()
-    if not tx(update(leases).where(leases.c.id == holder).values(expires=tx.clock + seconds)).rowcount:
+    again = {"acknowledged": known} if known else {}  # a crash of the database may have lost it
+    if not tx(_RENEW, {"holder": holder, "seconds": seconds, **again}).rowcount:
         raise _went_back()
     return news(tx, known)
 
@@ -70,8 +82,7 @@ def _went_back() -> Unavailable:
 
 
 def acknowledge(tx: Transaction, holder: str, epoch: int) -> None:
-    tx(_CHANGE, {"holder": holder, "acknowledged": epoch})
-    tx.announce(Topic.ACKNOWLEDGED)
+    tx.lightly(_ACKNOWLEDGE, {"holder": holder, "epoch": epoch}, Topic.ACKNOWLEDGED)
 
 
 def report_wipe(tx: Transaction, holder: str, epoch: int, wipe: Wipe | None) -> None:
@@ -81,7 +92,14 @@ def report_wipe(tx: Transaction, holder: str, epoch: int, wipe: Wipe | None) -> 
 
 def behind(tx: Transaction, epoch: int) -> list[str]:
     """The roles of the processes that may still release what this epoch forbids."""
-    return list(tx(select(leases.c.role).where(leases.c.acknowledged < epoch, leases.c.expires > tx.clock)).scalars())
+    return list(tx(_BEHIND, {"of_epoch": epoch}).scalars())
+
+
+def first_status(tx: Transaction, revocation: Revocation, epoch: int) -> RevocationStatus | None:
+    """None while any process is behind this epoch. After that, the stored status: the given one, if it came first."""
+    given = {"of_name": revocation.name, "of_epoch": epoch, "first": revocation.status.plain()}
+    row = tx.lightly(_FIRST_STATUS, given, Topic.STATUS)
+    return RevocationStatus.model_validate(row.status) if row else None
 
 
 def listed(tx: Transaction) -> list[Lease]:
@@ -93,7 +111,7 @@ def listed(tx: Transaction) -> list[Lease]:
             row.wiped,
             Wipe.model_validate(row.wipe) if row.wipe else None,
         )
-        for row in tx(select(leases, (leases.c.expires <= tx.clock).label("expired")))
+        for row in tx(select(leases, (leases.c.expires <= Clock()).label("expired")))
     ]
 
 

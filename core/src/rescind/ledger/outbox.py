@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import delete, func, insert, select, true, update
 
 from rescind.ledger.schema import outbox, state
 from rescind.ledger.transaction import Transaction, new_id
@@ -12,8 +12,8 @@ from rescind.values import Value
 ENTRY_EVENTS = 500
 
 _ADD = insert(outbox).values(place=select(func.coalesce(func.max(outbox.c.place), 0) + 1).scalar_subquery())
-_WAITING = select(outbox.c.event).order_by(outbox.c.place).limit(ENTRY_EVENTS)
-_STATE = select(state)
+_WAITING = select(outbox.c.event, outbox.c.place).order_by(outbox.c.place).limit(ENTRY_EVENTS).subquery()
+_HEAD = select(state, _WAITING.c.event).outerjoin_from(state, _WAITING, true()).order_by(_WAITING.c.place)
 
 
 class Event(Value):
@@ -39,9 +39,9 @@ def add(tx: Transaction, kind: str, body: dict[str, Any]) -> None:
 
 
 def head(tx: Transaction) -> Head:
-    row = tx(_STATE).one()
-    waiting = [Event.model_validate(event) for event in tx(_WAITING).scalars()]
-    return Head(row.installation, row.journal_length, row.journal_head, waiting)
+    rows = tx(_HEAD).all()
+    waiting = [Event.model_validate(row.event) for row in rows if row.event]
+    return Head(rows[0].installation, rows[0].journal_length, rows[0].journal_head, waiting)
 
 
 def take(tx: Transaction, events: list[Event], length: int, hash: str) -> list[Event]:

@@ -14,6 +14,7 @@ R = TypeVar("R", bound=Resource, covariant=True)
 
 _THE_ONE = (resources.c.kind == bindparam("of_kind"), resources.c.name == bindparam("of_name"))
 _GET = select(resources).where(*_THE_ONE)
+_LOCK = select(resources.c.id).where(*_THE_ONE).with_for_update()
 FOLLOWED = resources.c.kind != Revocation.__name__
 _CHANGED = select(resources).where(resources.c.epoch > bindparam("since"), FOLLOWED)
 _LISTED = select(resources).where(resources.c.kind == bindparam("of_kind")).order_by(resources.c.name)
@@ -31,6 +32,11 @@ class Stored(Generic[R]):
 def get(tx: Transaction, kind: type[R], name: str) -> Stored[R] | None:
     row = tx(_GET, {"of_kind": kind.__name__, "of_name": name}).first()
     return stored_from(row) if row else None
+
+
+def lock(tx: Transaction, kind: type[Resource], name: str) -> None:
+    tx.begin()
+    tx(_LOCK, {"of_kind": kind.__name__, "of_name": name})
 
 
 def find(tx: Transaction, kind: type[R], name: str) -> R | None:

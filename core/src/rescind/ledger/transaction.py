@@ -3,22 +3,25 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from functools import cache
 from typing import Any, TypeVar
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     CursorResult,
     Executable,
     Float,
+    FunctionElement,
+    Row,
     Select,
     Table,
-    cast,
+    Update,
     func,
     select,
     update,
 )
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
 
 from rescind.ledger.schema import state
 from rescind.sealing import MasterKey
@@ -43,6 +46,20 @@ class Topic(StrEnum):
     JOB_ENDED = "job_ended"
     STATUS = "status"
 
+    @property
+    def channel(self) -> str:
+        return f"rescind_{self}"
+
+
+class Clock(FunctionElement[float]):
+    """Seconds on the database's own clock, which all lease holders share."""
+
+    type, inherit_cache = Float(), True
+
+
+compiles(Clock, "sqlite")(lambda *_, **__: "boottime()")
+compiles(Clock, "postgresql")(lambda *_, **__: "CAST(EXTRACT(epoch FROM clock_timestamp()) AS FLOAT)")
+
 
 class Transaction:
     def __init__(self, connection: Connection, master: MasterKey) -> None:
@@ -57,22 +74,28 @@ class Transaction:
             self.begin()
         return self.connection.execute(statement, parameters)
 
+    def lightly(self, statement: Update, parameters: Any, topic: Topic) -> Row[*tuple[Any, ...]] | None:
+        """Change a row and announce it, where whoever does so would do it again if a crash lost it.
+
+        Alone in its transaction on PostgreSQL, that takes one round trip and waits for no disk.
+        """
+        if self.is_sqlite or not self._driver.autocommit:
+            self.announce(topic)
+            return self(statement, parameters).first()
+        return self.connection.execute(_alone(statement, topic), parameters).first()
+
     def begin(self) -> None:
         """On PostgreSQL each read sees the latest commits anyway, so BEGIN and COMMIT wait for a write or a lock."""
-        driver: Any = self.connection.connection.driver_connection
-        if not self.is_sqlite and driver.autocommit:
-            driver.autocommit = False
+        if not self.is_sqlite and self._driver.autocommit:
+            self._driver.autocommit = False
+
+    @property
+    def _driver(self) -> Any:
+        return self.connection.connection.driver_connection
 
     @property
     def is_sqlite(self) -> bool:
         return self.connection.dialect.name == "sqlite"
-
-    @property
-    def clock(self) -> ColumnElement[float]:
-        """Seconds on the database's own clock, which all lease holders share."""
-        if self.is_sqlite:
-            return func.boottime(type_=Float)
-        return cast(func.extract("epoch", func.clock_timestamp()), Float)
 
     def epoch(self) -> int:
         return int(self(_EPOCH).scalar_one())
@@ -105,6 +128,11 @@ class Transaction:
                 self(insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes), rows)
             else:
                 self(insert.on_conflict_do_nothing(), rows)
+
+
+@cache
+def _alone(statement: Update, topic: Topic) -> Update:
+    return statement.returning(func.set_config("synchronous_commit", "off", True), func.pg_notify(topic.channel, ""))
 
 
 def new_id() -> int:

@@ -8,7 +8,9 @@ from rescind.errors import Invalid
 from rescind.ledger import Transaction, resources, tombstones
 from rescind.ledger.tombstones import Stage, Tombstone
 from rescind.resources import Model, Revocation, Source
+from rescind.resources.revocation import RevocationStatus
 from rescind.revocation import scheduling
+from rescind.revocation.blocking import Block
 from rescind.values import now
 
 CLOCK_SKEW = timedelta(days=1)
@@ -39,11 +41,12 @@ def draft(tx: Transaction, revocation: Revocation, epoch: int) -> Tombstone:
     )
 
 
-def admit(tx: Transaction, revocation: Revocation) -> None:
+def admit(tx: Transaction, revocation: Revocation) -> Block:
     """The block begins with this commit, at a cost that does not depend on how much it covers."""
     tombstone = draft(tx, revocation, tx.advance())
     tombstones.add(tx, tombstone)
     tombstones.journal(tx, tombstone, revocation)
+    return Block(revocation.model_copy(update={"status": RevocationStatus()}), tombstone)
 
 
 def merged(old: Revocation, new: Revocation) -> Revocation:

@@ -49,3 +49,7 @@ def schedule(policy: RevocationPolicy, received: datetime, bound: datetime) -> S
 
 def deadline(revocation: Revocation, planned: Schedule) -> datetime:
     return reduce(after, (extension.by for extension in revocation.spec.extensions), planned.deadline)
+
+
+def erase_after(revocation: Revocation, planned: Schedule) -> datetime:
+    return planned.bound_at if revocation.spec.immediate else planned.grace_ends

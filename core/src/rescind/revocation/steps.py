@@ -12,7 +12,8 @@ from rescind.platform import Platform
 from rescind.receipts import issuing
 from rescind.receipts.prose import counted
 from rescind.resources import Revocation
-from rescind.revocation import wording
+from rescind.resources.conditions import OVERDUE, READY
+from rescind.revocation import scheduling, wording
 from rescind.revocation.artifacts import unwiped
 from rescind.settings import Settings
 from rescind.values import now, shown
@@ -33,17 +34,34 @@ class Verdict:
     wake_on: Topic | None = None
 
 
+ACKNOWLEDGED = Verdict(True, "Acknowledged", "No process releases anything that depends on the target.")
+
+
+def note(revocation: Revocation, tombstone: Tombstone, condition: str, verdict: Verdict) -> float:
+    """Put a step's verdict into the status, with all that follows from it. Returns the seconds to the deadline."""
+    status = revocation.status
+    status.deadline = deadline = scheduling.deadline(revocation, tombstone.schedule)
+    status.erase_after = scheduling.erase_after(revocation, tombstone.schedule)
+    status.record(condition, verdict.holds, verdict.reason, verdict.message)
+    if not status.holds(READY):
+        status.record(READY, False, verdict.reason, verdict.message)
+    left = (deadline - now()).total_seconds()
+    status.record(OVERDUE, left < 0, "DeadlinePassed" if left < 0 else "InTime", f"Due by {shown(deadline)}.")
+    return left
+
+
 async def block(revocation: Revocation, tombstone: Tombstone, platform: Platform) -> Verdict:
     fencing = acknowledged(platform.ledger, tombstone.blocked_epoch, ACKNOWLEDGE_SECONDS)
     _, behind = await asyncio.gather(platform.journal.settle(), fencing)
     if behind:
         message = f"Waiting for an acknowledgement, or the end of its lease, from: {', '.join(behind)}."
         return Verdict(False, "Fencing", message, again_in=0)
-    return Verdict(True, "Acknowledged", "No process releases anything that depends on the target.")
+    return ACKNOWLEDGED
 
 
 async def erase(revocation: Revocation, tombstone: Tombstone, platform: Platform) -> Verdict:
     if tombstone.stage == Stage.BLOCKED:
+        await platform.journal.settle()  # until the ledger knows of the block's entry, its loss would go unnoticed
         begun = await platform.ledger.run(_begin, revocation.name, revocation.spec.immediate)
         if isinstance(begun, Verdict):
             return begun

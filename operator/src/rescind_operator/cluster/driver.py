@@ -36,7 +36,7 @@ class ClusterDriver(Host):
         self.serving = RayService(kubernetes, given)
         self.reconcilers = Driver(platform, self.serving, self)
         urgent = self.reconcilers.context.urgent
-        self._intake = Intake(urgent, self.objects, self._taken)
+        self._intake = Intake(urgent, self.objects, self.show)
         self._statuses = Statuses(urgent.ledger, kubernetes, self.objects, self._intake.refusals, events)
         self._secrets = WorkQueue(self._load_secret)
         self._has_started = False
@@ -98,12 +98,6 @@ class ClusterDriver(Host):
         others = (other for other in self.reconcilers.context.view.listed(Tenant) if other.name != tenant.name)
         is_reserved = name.startswith(keys.TENANTS) or name == self._given.admin_key.name
         return is_reserved or any(other.spec.key_secret == name for other in others)
-
-    def _taken(self, key: Key, is_news: bool) -> None:
-        if is_news and self._has_started and key[0] == Revocation.__name__:
-            self.reconcilers.queue.add(key)  # sooner than the ledger's own notice
-        else:
-            self.show(key)
 
     def _changed(self, key: Key, old: Seen | None, new: Seen | None) -> None:
         if not self._has_started:

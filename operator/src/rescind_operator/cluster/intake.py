@@ -12,6 +12,7 @@ from rescind.ledger import Transaction, mirrors, resources
 from rescind.ledger.mirrors import Key, Mirror
 from rescind.platform import Platform
 from rescind.resources import API_VERSION, KINDS, LicenseTier, Resource, Revocation, Source, Target, Tenant, parse
+from rescind.revocation import blocking
 from rescind_operator.cluster.objects import Objects, Seen
 from rescind_operator.queue import Again, WorkQueue
 
@@ -32,7 +33,7 @@ class NotYet(Exception):
 
 
 class Intake:
-    def __init__(self, platform: Platform, objects: Objects, taken: Callable[[Key, bool], None]) -> None:
+    def __init__(self, platform: Platform, objects: Objects, taken: Callable[[Key], None]) -> None:
         self.queue = WorkQueue(self.take, logs_names=False)
         self.refusals: dict[Key, Refusal] = {}
         self._platform, self._objects, self._taken = platform, objects, taken
@@ -42,7 +43,7 @@ class Intake:
 
     async def take(self, key: Key) -> Again | None:
         """Safe beside another operator, and with a copy that is out of date."""
-        ledger, is_news = self._platform.ledger, False
+        ledger = self._platform.ledger
         while True:
             stored, known = await ledger.run(mirrors.get, key)
             seen = self._objects.get(key)
@@ -55,7 +56,7 @@ class Intake:
                 break
             else:
                 try:
-                    if is_news := await self._admit(key, seen, known, is_new=stored is None):
+                    if await self._admit(key, seen, known, is_new=stored is None):
                         self.refusals.pop(key, None)
                         break
                 except NotYet:
@@ -64,7 +65,7 @@ class Intake:
                     self.refusals[key] = Refusal(seen.mirror, str(error), error.code)
                     break
         self._waiting_since.pop(key, None)
-        self._taken(key, is_news)
+        self._taken(key)
         return Again(RETRY_SECONDS) if key in self.refusals else None  # it may name something that is yet to come
 
     async def differences(self, kinds: Sequence[str]) -> list[Key]:
@@ -84,7 +85,9 @@ class Intake:
         taken = await self._platform.ledger.run(_take, declared, known, seen.mirror, may_wait)
         if taken is None:
             raise NotYet
-        return taken
+        if isinstance(taken, admission.Admitted):
+            await blocking.complete(self._platform, taken.blocks)
+        return bool(taken)
 
     async def _bring_what_it_binds_to(self, target: Target, may_wait: bool) -> None:
         if target.license or target.tier:
@@ -112,14 +115,14 @@ def _named(target: Target) -> Key | None:
     return (Tenant.__name__, target.tenant) if target.tenant and not target.is_personal else None
 
 
-def _take(tx: Transaction, resource: Resource, known: Mirror | None, new: Mirror, may_wait: bool) -> bool | None:
+def _take(
+    tx: Transaction, resource: Resource, known: Mirror | None, new: Mirror, may_wait: bool
+) -> admission.Admitted | bool | None:
     """False if another operator came first, and None if it must wait."""
     named = _named(resource.spec.target) if may_wait and isinstance(resource, Revocation) else None
     if named and resources.get(tx, KINDS[named[0]], named[1]) is None:
         return None
-    if is_ours := mirrors.swap(tx, (resource.kind, resource.name), known, new):
-        admission.apply(tx, [resource])
-    return is_ours
+    return mirrors.swap(tx, (resource.kind, resource.name), known, new) and admission.apply(tx, [resource])
 
 
 def _prune(tx: Transaction, key: Key, known: Mirror) -> None:

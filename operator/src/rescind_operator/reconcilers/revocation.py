@@ -1,22 +1,18 @@
 """The reconciler of Revocations."""
 
-import asyncio
-
 from rescind.fence import acknowledged
 from rescind.ledger import Transaction, resources, tombstones
 from rescind.ledger.tombstones import Stage, Tombstone
 from rescind.platform import Platform
 from rescind.receipts.prose import target_words
 from rescind.resources import Revocation, Status
-from rescind.resources.conditions import BLOCKED, ERASED, OVERDUE, READY, STALLED, VERIFIED
+from rescind.resources.conditions import BLOCKED, ERASED, READY, STALLED, VERIFIED
 from rescind.revocation import scheduling, steps
-from rescind.values import now, shown
+from rescind.values import now
 from rescind_operator.queue import Again
 from rescind_operator.reconcilers.context import Context
 
 STEPS = {BLOCKED: steps.block, ERASED: steps.erase, VERIFIED: steps.verify, READY: steps.sign}
-BLOCK_SECONDS = 0.05
-"""A block, and the news of it, go this far ahead of all that follows from it."""
 LONGEST_SLEEP = 600.0
 """Timers stop while a machine is suspended, and deadlines do not."""
 
@@ -37,30 +33,23 @@ async def reconcile(name: str, context: Context) -> Again | None:
     if tombstone.stage == Stage.WITHDRAWN or not tombstone.matched:
         return await _end_without_erasure(revocation, tombstone, platform)
 
-    status.deadline = deadline = scheduling.deadline(revocation, tombstone.schedule)
-    status.erase_after = tombstone.schedule.bound_at if revocation.spec.immediate else tombstone.schedule.grace_ends
+    erase_after = scheduling.erase_after(revocation, tombstone.schedule)
     for condition, step in STEPS.items():
         if status.holds(condition):
             continue
         before = status.model_copy(deep=True)
-        is_due = condition == ERASED and tombstone.stage == Stage.BLOCKED and now() >= status.erase_after
+        is_due = condition == ERASED and tombstone.stage == Stage.BLOCKED and now() >= erase_after
         if is_due and (doubt := await context.host.before_erasure(name)):
             verdict = steps.Verdict(False, "Held", doubt, steps.POLL_SECONDS)
         else:
             verdict = await step(revocation, tombstone, platform)
-        status.record(condition, verdict.holds, verdict.reason, verdict.message)
-        if not status.holds(READY):
-            status.record(READY, False, verdict.reason, verdict.message)
-        left = (deadline - now()).total_seconds()
-        status.record(OVERDUE, left < 0, "DeadlinePassed" if left < 0 else "InTime", f"Due by {shown(deadline)}.")
+        left = steps.note(revocation, tombstone, condition, verdict)
         if status != before or status.observed_generation != revocation.metadata.generation:
             await _save(platform, revocation, tombstone)
             context.host.show((revocation.kind, name))
         if not verdict.holds:
             waits = (LONGEST_SLEEP, verdict.again_in, left if left > 0 else None)
             return Again(min(wait for wait in waits if wait is not None), verdict.wake_on)
-        if condition == BLOCKED:
-            await asyncio.sleep(BLOCK_SECONDS)
     return None
 
 
@@ -97,6 +86,7 @@ async def _save(platform: Platform, revocation: Revocation, tombstone: Tombstone
 def _record(tx: Transaction, seen: Revocation, blocked_epoch: int) -> None:
     """Another operator may have got further, and a withdrawal or a replay may have come in between."""
     tx.lock()
+    resources.lock(tx, Revocation, seen.name)  # its first status is written without the epoch's lock
     current, tombstone = _load(tx, seen.name)
     is_behind = any(current.status.holds(step) and not seen.status.holds(step) for step in STEPS)
     is_superseded = tombstone.blocked_epoch != blocked_epoch or (is_behind and not seen.status.holds(STALLED))

@@ -12,7 +12,7 @@ from rescind.ledger import Topic, Transaction, api_keys, resources, until
 from rescind.resources import Datastore, Model, Resource, Revocation, conditions, kind_named, parse
 from rescind.resources.base import Name
 from rescind.resources.revocation import Subject
-from rescind.revocation import inspecting
+from rescind.revocation import blocking, inspecting
 from rescind.values import Value
 from rescind_serving.gateway.exchange import Exchange
 
@@ -48,15 +48,17 @@ async def apply(exchange: Exchange) -> None:
     for resource in declared:
         if not isinstance(resource, Revocation):
             _check_is_ours(exchange, str(resource), "apply")
-    applied, epoch = await exchange.services.platform.ledger.run(admission.apply, declared)
-    items, end = [one.plain() for one in applied], time.monotonic() + waiting.seconds
-    awaited = [await _wait(exchange, type(one), one.name, waiting, end) for one in declared if waiting.until]
-    for item, resource in zip(items, awaited, strict=False):
-        item["status"] = resource.status.plain()
-    # Blocked already means acknowledged and in the journal.
-    is_new = all(one.result == "created" for one in applied)
-    if not (awaited and is_new and all(resource.status.holds(conditions.BLOCKED) for resource in awaited)):
-        await _settle(exchange, epoch)
+    platform, end = exchange.services.platform, time.monotonic() + waiting.seconds
+    admitted = await platform.ledger.run(admission.apply, declared)
+    blocked = await blocking.complete(platform, admitted.blocks)
+    if len(blocked) < len(declared):
+        await _settle(exchange, admitted.epoch)
+    items = [one.plain() for one in admitted.applied]
+    for item, one in zip(items, declared if waiting.until else (), strict=False):
+        status = blocked.get(one.name) if isinstance(one, Revocation) else None
+        if not (status and status.holds(waiting.until or "")):
+            status = (await _wait(exchange, type(one), one.name, waiting, end)).status
+        item["status"] = status.plain()
     await exchange.reply({"items": items})
 
 
