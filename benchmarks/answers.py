@@ -7,6 +7,7 @@ from statistics import mean
 
 from benchmarks import xquad
 from rescind.resources.model import Retrieval
+from rescind.retrieval import Hit, pack
 from tests.rig import stack
 from tests.rig.api import resource
 
@@ -26,7 +27,7 @@ def ask(server, questions, retrieval=True):
             messages=[{"role": "user", "content": question.text}],
             temperature=0,
             max_tokens=ANSWER_TOKENS,
-            extra_body={"rescind": {"retrieval": retrieval}},
+            extra_body={"rescind": {"retrieval": retrieval, "footnotes": False}},
         )
         return question.is_answered_in(completion.choices[0].message.content), completion.rescind["citations"]
 
@@ -35,7 +36,9 @@ def ask(server, questions, retrieval=True):
 
 
 def in_context(hits, questions):
-    return 100 * mean(any(question.is_answered_in(hit["text"]) for hit in hits[question]) for question in questions)
+    """After packing, as a prompt would have them."""
+    packed = {q: pack(q.text, [*map(Hit.model_validate, hits[q])], Retrieval().tokens) for q in questions}
+    return 100 * mean(any(question.is_answered_in(hit.text) for hit in packed[question]) for question in questions)
 
 
 def right(answers, questions):

@@ -4,9 +4,11 @@ import json
 import os
 import sys
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 import numpy as np
+import psutil
 
 from tests.rig import data
 
@@ -20,7 +22,11 @@ class Figure:
     met: bool | None
 
     def __str__(self):
-        value = f"{self.value:,.0f}" if self.value == int(self.value) or self.value >= 1000 else f"{self.value:,.2f}"
+        value = (
+            f"{self.value:,.0f}"
+            if self.value == int(self.value) or self.value >= 1000
+            else f"{self.value:,.{3 if self.value < 1 else 2}f}"
+        )
         verdict = f"  [target {self.target}: {'met' if self.met else 'MISSED'}]" if self.target else ""
         return f"{self.name}: {value} {self.unit}".rstrip() + verdict
 
@@ -70,6 +76,16 @@ def timed(work, *args, **kwargs):
 
 def milliseconds(seconds, percentile=50):
     return float(np.percentile(seconds, percentile)) * 1000
+
+
+def memory(pid):
+    """Of a process and all beneath it, in bytes, with shared pages counted once."""
+    total = 0
+    with suppress(psutil.Error):
+        for process in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True)):
+            with suppress(psutil.Error):
+                total += process.memory_full_info().pss
+    return total
 
 
 def public(name):

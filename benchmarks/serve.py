@@ -6,13 +6,10 @@ import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 
-import psutil
-
 from benchmarks import xquad
-from benchmarks.report import milliseconds, timed
+from benchmarks.report import memory, milliseconds, timed
 from tests.rig import stack
 
 
@@ -78,8 +75,4 @@ def run(report, folder, full):
             runs = [timed(subprocess.run, [stack.RESCIND, *command], **options) for _ in range(5)]
             report.add(f"`rescind {command[0]}`, start to end", milliseconds(runs), "ms", below=500)
 
-        memory = 0
-        for process in (psutil.Process(server.process.pid), *server.processes()):
-            with suppress(psutil.Error):
-                memory += process.memory_full_info().pss
-        report.add("memory of all processes", memory / 1e9, "GB", at_most=8)
+        report.add("memory of all processes", memory(server.process.pid) / 1e9, "GB", at_most=8)

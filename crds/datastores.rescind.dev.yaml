@@ -73,19 +73,46 @@ spec:
                   maxLength: 63
               embedding:
                 type: object
-                description: Cannot change once the Datastore has been Ready.
+                description: A change embeds every document again, while the old vectors go on serving.
                 default: {}
                 properties:
                   model:
                     type: string
-                    description: A Hugging Face repository or an absolute folder with a mean-pooled ONNX encoder and its
-                      `tokenizer.json`.
+                    description: A Hugging Face repository or an absolute folder with a sentence encoder. The default
+                      knows only English.
                     minLength: 1
                     default: Xenova/all-MiniLM-L6-v2
                   file:
                     type: string
-                    description: The ONNX file inside it.
-                    default: onnx/model_quantized.onnx
+                    description: The weights inside it. By default `onnx/model_quantized.onnx` if it has that, or else
+                      `model.safetensors`.
+                  queryPrefix:
+                    type: string
+                    description: What the model expects before a query. By default, what it declares.
+                    maxLength: 100
+                  passagePrefix:
+                    type: string
+                    description: And before a passage.
+                    maxLength: 100
+              reranker:
+                type: object
+                description: Orders the best passages more carefully, and far more slowly. `{}` takes the defaults.
+                properties:
+                  model:
+                    type: string
+                    description: A Hugging Face repository or an absolute folder with a cross-encoder.
+                    minLength: 1
+                    default: cross-encoder/ms-marco-MiniLM-L6-v2
+                  file:
+                    type: string
+                    description: The weights inside it. By default `onnx/model_quantized.onnx` if it has that, or else
+                      `model.safetensors`.
+                  candidates:
+                    type: integer
+                    description: How many passages it reads for each search.
+                    minimum: 2
+                    maximum: 200
+                    default: 20
               chunking:
                 type: object
                 description: How documents are split.
@@ -153,6 +180,9 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+              embedding:
+                type: string
+                description: The model whose vectors are being served.
               lostDocuments:
                 type: integer
                 description: Documents that the ledger lists and the index lacks, as after an old index was restored.

@@ -94,10 +94,21 @@ spec:
                 properties:
                   passages:
                     type: integer
-                    description: How many passages go into the prompt.
+                    description: How many passages are retrieved for a prompt.
                     minimum: 1
                     maximum: 50
                     default: 5
+                  tokens:
+                    type: integer
+                    description: The budget for their best sentences, at four bytes a token. Questions that need whole
+                      passages get those.
+                    minimum: 32
+                    default: 400
+                  footnotes:
+                    type: boolean
+                    description: Whether a plain answer ends with a list of its sources, for chat clients that show only
+                      the text.
+                    default: true
               maxTokens:
                 type: integer
                 description: The longest answer, whatever a request asks for.
@@ -151,6 +162,11 @@ spec:
                     description: One of vLLM's methods, such as `fp8` or `awq`. It needs a GPU. By default, what the weights
                       declare.
                     pattern: ^[a-z0-9_-]{1,40}$
+                  toolParser:
+                    type: string
+                    description: The one of vLLM's parsers that reads this model's tool calls.
+                    pattern: ^[a-z0-9_-]{1,40}$
+                    default: hermes
                   arguments:
                     type: object
                     description: vLLM's own engine arguments. Only those are offered that keep no copy of a prompt where

@@ -145,13 +145,13 @@ spec:
                           nullable: true
                         license:
                           type: string
-                          description: Every Source that cannot do without this SPDX licence.
+                          description: Every Source or document that cannot do without this SPDX licence.
                           minLength: 1
                           maxLength: 500
                           nullable: true
                         tier:
                           type: string
-                          description: Every Source in this LicenseTier.
+                          description: Every Source in this LicenseTier, and every document whose own licence is in it.
                           pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
                           maxLength: 63
                           nullable: true

@@ -110,13 +110,13 @@ spec:
                     nullable: true
                   license:
                     type: string
-                    description: Every Source that cannot do without this SPDX licence.
+                    description: Every Source or document that cannot do without this SPDX licence.
                     minLength: 1
                     maxLength: 500
                     nullable: true
                   tier:
                     type: string
-                    description: Every Source in this LicenseTier.
+                    description: Every Source in this LicenseTier, and every document whose own licence is in it.
                     pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
                     maxLength: 63
                     nullable: true
@@ -167,6 +167,10 @@ spec:
                 type: boolean
                 description: Lift the block, for good. Possible until erasure begins.
                 default: false
+              allowAgain:
+                type: boolean
+                description: 'For `documents`: keep no digest, so that their text can be ingested again. Cannot change.'
+                default: false
               receivedAt:
                 type: string
                 description: When the request arrived, which is when the deadline starts. By default, now. Cannot change.
@@ -203,6 +207,8 @@ spec:
               message: receivedAt cannot change. Use another name.
             - rule: has(self.policy) == has(oldSelf.policy) && (!has(self.policy) || self.policy == oldSelf.policy)
               message: policy cannot change. Use another name.
+            - rule: has(self.allowAgain) == has(oldSelf.allowAgain) && (!has(self.allowAgain) || self.allowAgain == oldSelf.allowAgain)
+              message: allowAgain cannot change. Use another name.
             - rule: self.withdrawn || !oldSelf.withdrawn
               message: a withdrawal is for good. Create another Revocation.
             - rule: self.immediate || !oldSelf.immediate

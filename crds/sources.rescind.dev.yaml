@@ -85,8 +85,8 @@ spec:
                 maxLength: 63
               license:
                 type: string
-                description: An SPDX expression. `OR` takes the freer tier, `AND` the stricter, and anything unknown is
-                  high-risk.
+                description: An SPDX expression or a clear name. `OR` takes the freer tier, `AND` the stricter; the unknown
+                  is high-risk.
                 minLength: 1
                 maxLength: 500
               acquisition:
@@ -134,6 +134,27 @@ spec:
                 description: When the rights end. The Source then revokes itself. A date alone means the start of that
                   day in UTC.
                 maxLength: 40
+              sync:
+                type: object
+                description: Keeps the Source in step with the files there. One that is removed stops being served, and
+                  is not erased.
+                required:
+                - uri
+                properties:
+                  uri:
+                    type: string
+                    description: 'A folder or a file: an absolute path, or any address that fsspec reaches, such as `s3://`
+                      or `https://`.'
+                    maxLength: 2000
+                  every:
+                    type: string
+                    description: The time from the end of one sync to the start of the next.
+                    pattern: ^P[-0-9.,:YMWDTHS]+$
+                    default: PT1H
+                  encoding:
+                    type: string
+                    description: That of all its text files. By default it is found for each.
+                    maxLength: 40
               supersedes:
                 type: array
                 description: Revocations whose content this new grant of rights may take again. Cannot change.
@@ -202,3 +223,18 @@ spec:
               chunks:
                 type: integer
                 description: How many passages those make.
+              sync:
+                type: object
+                description: The last sync that ran to its end.
+                required:
+                - finishedAt
+                - files
+                - failed
+                properties:
+                  finishedAt:
+                    type: string
+                    format: date-time
+                  files:
+                    type: integer
+                  failed:
+                    type: integer

@@ -59,6 +59,54 @@ spec:
             type: object
             default: {}
             properties:
+              uploads:
+                type: object
+                description: What the Tenant adds through the OpenAI API.
+                default: {}
+                properties:
+                  datastore:
+                    type: string
+                    description: Where they go. By default the only Datastore that the Tenant reads, or the only one that
+                      there is.
+                    pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                    maxLength: 63
+                  license:
+                    type: string
+                    description: The licence of the files and vector stores that it makes from now on.
+                    minLength: 1
+                    maxLength: 500
+                    default: LicenseRef-Owned
+              limits:
+                type: object
+                description: So that one Tenant cannot crowd out the others.
+                default: {}
+                properties:
+                  requestsPerMinute:
+                    type: integer
+                    description: At each gateway. By default, any number.
+                    minimum: 1
+                  concurrentRequests:
+                    type: integer
+                    description: At each gateway. Four times as many may wait their turn, and any more are refused.
+                    minimum: 1
+                    maximum: 1000
+                    default: 32
+                  storageMiB:
+                    type: integer
+                    description: The size of its uploaded files. A file counts once more for each vector store that has
+                      it.
+                    minimum: 0
+                    default: 1024
+                  files:
+                    type: integer
+                    description: How many uploaded files it may have, counted in the same way.
+                    minimum: 0
+                    default: 10000
+                  vectorStores:
+                    type: integer
+                    description: How many vector stores it may have.
+                    minimum: 0
+                    default: 100
               keySecret:
                 type: string
                 description: On Kubernetes, a Secret of your own with the Tenant's key as `api-key`. By default the operator

@@ -12,6 +12,7 @@ from rescind.index.terms import TermCoder
 from rescind.ingestion.storing import store
 from rescind.ledger import Transaction, jobs, writing
 from rescind.ledger.catalog import Details
+from rescind.passages import Passage
 from rescind.platform import Platform
 from rescind.resources import Source
 from rescind.settings import Settings
@@ -55,7 +56,9 @@ async def _fill(settings, sources, documents, chunks_each):
             await fence.current(await platform.ledger.run(Transaction.epoch))
             await _write(platform, fence, fence.view.require(Source, name), numbers, chunks_each, random)
     await fence.aclose()
-    while not await platform.ledger.run(jobs.is_idle, jobs.Kind.TIDY.lane) or await rebuild.is_due(platform, "library"):
+    while not await platform.ledger.run(jobs.is_idle, jobs.Kind.TIDY.lanes[0]) or await rebuild.is_due(
+        platform, "library"
+    ):
         await asyncio.sleep(0.5)
     await platform.aclose()
 
@@ -63,7 +66,7 @@ async def _fill(settings, sources, documents, chunks_each):
 def _defer_rebuild(tx, holder):
     """The shard is optimised once, when the loader's lease ends, so all measurements start from a like state."""
     jobs.add(tx, jobs.Kind.TIDY, "library")
-    assert jobs.claim(tx, jobs.Kind.TIDY.lane, holder)
+    assert jobs.claim(tx, jobs.Kind.TIDY.lanes[0], holder)
 
 
 async def _write(platform, fence, source, numbers, chunks_each, random):
@@ -72,7 +75,7 @@ async def _write(platform, fence, source, numbers, chunks_each, random):
     def draft(number):
         subject = f"{source.name}/{number * chunks_each // SUBJECT_CHUNKS}"
         digest = sealing.digest(key, "text", f"{source.name}/{number}")
-        details = Details(filename=f"{number}.txt", subjects=[subject], license=source.spec.license, tier="high-risk")
+        details = Details(filename=f"{number}.txt", subjects=[subject])
         return writing.Draft(digest, digest, digest, (anonymity.subject_digest(key, subject),), details)
 
     begun = await ledger.run(writing.begin, source, fence.holder.id, [draft(number) for number in numbers])
@@ -85,10 +88,10 @@ async def _write(platform, fence, source, numbers, chunks_each, random):
             fence.view.id_of(source),
             vector,
             coder.of_passage(text),
-            sealing.seal(begun[at // chunks_each].key, text.encode(), id),
+            Passage(text).sealed(begun[at // chunks_each].key, id),
         )
         for at, (id, vector, text) in enumerate(
             zip(ids, vectors(random, len(ids)), texts(random, len(ids)), strict=True)
         )
     ]
-    await store(platform, source, counts, points)
+    await store(platform, source, counts, lambda _: asyncio.sleep(0, points))

@@ -81,6 +81,9 @@ blobs:
   # Otherwise a volume. With ReadWriteOnce, all pods that use it are kept on one node.
   volume: {size: 5Gi, storageClass: "", accessMode: ReadWriteOnce, existingClaim: ""}
 
+# PersistentVolumeClaims with files for Sources to sync. Each is mounted at /sync/NAME, read-only, in all Ray's workers.
+syncClaims: []
+
 modelCache:
   # When this is off, each new pod downloads its models.
   enabled: true
@@ -92,7 +95,7 @@ ingress:
   host: ""
   # A Secret of type kubernetes.io/tls. API keys never cross an Ingress without TLS.
   tlsSecret: ""
-  # Let the controller pass requests of 16 MiB, and streams unbuffered.
+  # Let the controller pass requests of 66 MiB, and streams unbuffered.
   annotations: {}
 
 networkPolicy:

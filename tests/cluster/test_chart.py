@@ -23,6 +23,7 @@ VALUES = {
         "qdrant": {"url": "http://elsewhere:6333"},
         "blobs": {"volume": {"existingClaim": "mine", "accessMode": "ReadWriteMany"}},
         "modelCache": {"enabled": False},
+        "syncClaims": ["contracts"],
         "networkPolicy": {"clients": [{"podSelector": {}}]},
         "serviceAccount": {"annotations": {"role": "1"}},
         "env": [{"name": "NO", "value": "no"}],

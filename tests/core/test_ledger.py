@@ -57,7 +57,7 @@ async def test_another_process_runs_operations_and_is_told_of_changes(ledger, tm
     other = remote.RemoteLedger(tmp_path / "s")
     bell = other.bell(Topic.FENCE)
     seen = await bell.wait(0, 30)
-    key = await other.run(api_keys.create, None)
+    _, key = await other.run(api_keys.create, None)
     assert await bell.wait(seen, 30) > seen
     assert [stored.digest for stored in await ledger.run(api_keys.changed, 0)] == [api_keys.digest(key)]
     await other.aclose()

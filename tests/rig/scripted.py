@@ -23,7 +23,7 @@ class Echo:
     async def generate(self, prompt):
         self.cache.append(prompt)
         del self.cache[:-100]
-        words = " ".join(message.content for message in prompt.messages).split() or ["."]
+        words = " ".join([*(message.content for message in prompt.messages), prompt.opening or ""]).split() or ["."]
         if CRASH in words:
             raise ValueError(f"an error that quotes the prompt: {words}")
         limit = prompt.sampling.max_tokens

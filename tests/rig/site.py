@@ -11,9 +11,9 @@ from qdrant_client import AsyncQdrantClient
 
 from rescind import admission
 from rescind.applications import Capacity, Observed, engine_application
-from rescind.embedding import Embedders
 from rescind.index.edge import EdgeIndex
 from rescind.index.server import ServerIndex
+from rescind.ingestion import syncing
 from rescind.ledger import api_keys, collections, leases
 from rescind.ledger.database import Database
 from rescind.platform import Platform
@@ -21,12 +21,13 @@ from rescind.retrieval import Retriever
 from rescind.worker import Worker
 from rescind_operator.driver import LocalDriver
 from rescind_serving import listening
+from rescind_serving.encoders import encoders
 from rescind_serving.engine.fenced import FencedEngine
 from rescind_serving.gateway import Gateway, Services
 from tests.rig.api import PATIENCE, Api
 from tests.rig.scripted import Echo
 
-EMBEDDERS = Embedders()
+ENCODERS = encoders()
 
 
 class Engines:
@@ -94,6 +95,13 @@ class Site(Api):
         index, name = self.platform.index, self.collection(datastore)
         return self.call(index.read(name, [id for id in self.call(index.ids(name)).tolist() if id]))
 
+    async def take_shares(self, shares):
+        for share in shares:
+            await syncing.take(self.platform, self.worker.ingestor, share)
+
+    async def _ask_worker(self, method, *args):
+        return await method(self.worker, *args)
+
     async def _connect(self, ledger, parts, without_journal):
         settings = self.settings
         await ledger.prepare()
@@ -119,18 +127,18 @@ class Site(Api):
             ledger = Database(settings)
             parts.push_async_callback(ledger.aclose)
             self.platform = platform = await self._connect(ledger, parts, without_journal)
-            key = await ledger.run(api_keys.create, None)
+            _, key = await ledger.run(api_keys.create, None)
 
             self.engines = Engines(platform)
             parts.push_async_callback(self.engines.apply, [])
-            self.worker = Worker(platform, await platform.join("worker"), EMBEDDERS).start()
+            self.worker = Worker(platform, await platform.join("worker"), ENCODERS, self.take_shares).start()
             parts.push_async_callback(lambda: self.worker.aclose())
             self.fence = await platform.join("gateway")
             parts.push_async_callback(self.fence.aclose)
             await self._operate(parts)
 
-            retriever = Retriever(platform, self.fence, EMBEDDERS)
-            gateway = Gateway(Services(platform, self.fence, retriever, self.engines.of, self.worker.ingest))
+            retriever = Retriever(platform, self.fence, ENCODERS)
+            gateway = Gateway(Services(platform, self.fence, retriever, self.engines.of, self._ask_worker))
             listener, server = listening.listen("127.0.0.1", 0), listening.server(gateway)
             serving = asyncio.create_task(server.serve([listener]))
 

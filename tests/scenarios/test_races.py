@@ -21,7 +21,7 @@ from rescind_operator.driver import LocalDriver
 from rescind_operator.reconcilers import revocation as reconciler
 from tests.rig import disk
 from tests.rig.api import eventually, resource, source
-from tests.rig.site import EMBEDDERS
+from tests.rig.site import ENCODERS
 
 
 class Pause:
@@ -222,7 +222,7 @@ def test_an_erasure_that_is_taken_up_again_still_knows_what_to_look_for(site, mo
     site.call(site.worker.aclose())
 
     async def another():
-        return Worker(site.platform, await site.platform.join("worker"), EMBEDDERS).start()
+        return Worker(site.platform, await site.platform.join("worker"), ENCODERS, site.take_shares).start()
 
     site.worker = site.call(another())
     site.wait("revocation", "ends")

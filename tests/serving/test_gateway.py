@@ -26,7 +26,8 @@ def test_an_answer_is_drawn_from_passages_and_cites_them(site):
     document = site.add("wiki", "a.md", "The zorblat is purple.")
     client = site.openai()
     whole = client.chat.completions.create(model="assistant", messages=QUESTION, max_tokens=4)
-    assert (whole.choices[0].message.content, whole.choices[0].finish_reason) == ("The zorblat is purple. ", "length")
+    content = "The zorblat is purple. \n\nSources:\n1. a.md (Wiki contributors; CC-BY-4.0)"
+    assert (whole.choices[0].message.content, whole.choices[0].finish_reason) == (content, "length")
     (citation,) = whole.rescind["citations"]
     assert (
         citation.items()
@@ -72,7 +73,7 @@ def test_every_route_needs_the_right_key(site):
     key = site.admin.post("keys", tenant="acme")["key"]
     assert not disk.holding(site.settings.home, [key])
     open_to_tenants = ("/v1/", "/rescind/v1/search", "/rescind/v1/erased")
-    for path, method in ((path, method) for path, methods in ROUTES.items() for method in methods if path != "/readyz"):
+    for method, path in (route.split() for routes in ROUTES.values() for route in routes):
         assert httpx.request(method, site.url + path, headers={"Authorization": "Bearer rsk-no"}).status_code == 401
         as_tenant = httpx.request(method, site.url + path, headers={"Authorization": f"Bearer {key}"})
         assert (as_tenant.status_code == 403) != path.startswith(open_to_tenants), path

@@ -4,10 +4,13 @@ import os
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
 
 import openai
 import psutil
 import pytest
+from langchain_openai import ChatOpenAI
+from pydantic import BaseModel
 
 from rescind.index import remote
 from rescind.settings import Settings
@@ -126,6 +129,97 @@ def test_sampling_follows_its_parameters(server):
     greedy = sample()
     assert sample(temperature=1, top_p=0.0001, presence_penalty=0.001) == greedy
     assert sample(stop=greedy.split()[3]) == greedy[: greedy.index(greedy.split()[3])]
+
+
+class Weather(BaseModel):
+    """Tell the weather in a port."""
+
+    port: Literal["Kiel", "Oslo"]
+
+
+def test_tools_are_called_and_their_results_are_read(server):
+    client, tools = server.openai(), [openai.pydantic_function_tool(Weather)]
+    named = {"type": "function", "function": {"name": "Weather"}}
+    asked = [{"role": "user", "content": "What is the weather in Oslo?"}]
+    options = {"model": "assistant", "tools": tools, "temperature": 0, "max_tokens": 60, "parallel_tool_calls": False}
+    whole = client.chat.completions.parse(messages=asked, tool_choice="required", **options).choices[0]
+    (call,) = whole.message.tool_calls
+    assert (whole.finish_reason, type(call.function.parsed_arguments)) == ("tool_calls", Weather)
+    with client.chat.completions.stream(messages=asked, tool_choice=named, **options) as stream:
+        assert stream.get_final_completion().choices[0].message.tool_calls[0].function.name == "Weather"
+    result = {"role": "tool", "tool_call_id": call.id, "content": "It is snowing. " * 20}
+    before, after = (
+        client.chat.completions.create(messages=messages, **options, **BARE)
+        for messages in (asked, [*asked, whole.message, result])
+    )
+    assert after.usage.prompt_tokens > before.usage.prompt_tokens + 80
+
+    options = {
+        "model": "assistant",
+        "temperature": 0,
+        "max_output_tokens": 60,
+        "tools": tools,
+        "parallel_tool_calls": False,
+    }
+    with client.responses.stream(input=asked, tool_choice="required", **options) as stream:
+        (call,) = stream.get_final_response().output
+    assert isinstance(call.parsed_arguments, Weather)
+    history = [*asked, call, {"type": "function_call_output", "call_id": call.call_id, "output": "Snow."}]
+    assert client.responses.parse(input=history, tool_choice="none", **options | {"max_output_tokens": 4}).output_text
+
+
+def test_structured_output_follows_its_schema_and_a_bad_schema_is_named(server):
+    client, asked = server.openai(), [{"role": "user", "content": "Name a port."}]
+    options = {"model": "assistant", "temperature": 0}
+    parsed = client.chat.completions.parse(messages=asked, response_format=Weather, max_tokens=40, **options)
+    assert (
+        parsed.choices[0].message.parsed
+        == client.responses.parse(input=asked, text_format=Weather, **options).output_parsed
+    )
+    assert text(chat(client, "Write JSON.", response_format={"type": "json_object"}, max_tokens=4)).lstrip()[0] == "{"
+    with pytest.raises(openai.BadRequestError, match="cannot follow the schema"):
+        chat(
+            client,
+            "Hello.",
+            response_format={"type": "json_schema", "json_schema": {"name": "a", "schema": {"type": "x"}}},
+        )
+
+
+def test_logprobs_come_with_chat_and_with_completions(server):
+    client = server.openai()
+    answer = chat(client, "Name a river.", max_tokens=5, logprobs=True, top_logprobs=2, **BARE)
+    tokens = answer.choices[0].logprobs.content
+    assert "".join(token.token for token in tokens) == text(answer)
+    assert all(0 >= one.logprob == one.top_logprobs[0].logprob >= one.top_logprobs[1].logprob for one in tokens)
+
+    options = {"model": "assistant", "prompt": "The Quillhaven ferry leaves from", "temperature": 0, "max_tokens": 4}
+    server.add("open", "ferry.txt", "The Quillhaven ferry leaves from Pier 9.")
+    (whole,) = client.completions.create(**options, logprobs=1).choices
+    assert "Pier 9" in whole.text == "".join(whole.logprobs.tokens)
+    assert "".join(chunk.choices[0].text for chunk in client.completions.create(**options, stream=True)) == whole.text
+
+
+@pytest.mark.parametrize("use_responses_api", [False, True])
+def test_langchain_works_unchanged(server, use_responses_api):
+    client = server.openai()
+    where = {"base_url": str(client.base_url), "api_key": client.api_key, "use_responses_api": use_responses_api}
+    model = ChatOpenAI(model="assistant", temperature=0, max_tokens=60, **where)
+    answer = model.invoke("Where does the Quillhaven ferry leave from?")
+    assert "Sources:\n1. ferry.txt (CC0-1.0)" in answer.text and answer.usage_metadata["output_tokens"] > 0
+    assert "".join(chunk.text for chunk in model.stream("Where does the Quillhaven ferry leave from?")) == answer.text
+    for method in ("json_schema", "function_calling"):
+        assert isinstance(model.with_structured_output(Weather, method=method).invoke("Name a port."), Weather)
+    if not use_responses_api:
+        assert model.bind(logprobs=True, max_tokens=2).invoke("Hello.").response_metadata["logprobs"]["content"]
+
+
+def test_a_sync_runs_as_ray_tasks_that_end_their_leases_and_log_no_name(server, tmp_path):
+    for number in range(300):
+        (tmp_path / f"zq-synced-{number}.txt").write_text(f"Marlock number {number}.")
+    server.apply(source("synced", sync={"uri": str(tmp_path)}))
+    assert server.wait("source", "synced")["status"]["documents"] == 300
+    server.revoke("synced", source="synced")
+    assert not disk.holding(server.home, ["zq-synced", "Marlock"])
 
 
 def test_everything_listens_on_loopback(server):

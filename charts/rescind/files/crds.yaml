@@ -145,13 +145,13 @@ spec:
                           nullable: true
                         license:
                           type: string
-                          description: Every Source that cannot do without this SPDX licence.
+                          description: Every Source or document that cannot do without this SPDX licence.
                           minLength: 1
                           maxLength: 500
                           nullable: true
                         tier:
                           type: string
-                          description: Every Source in this LicenseTier.
+                          description: Every Source in this LicenseTier, and every document whose own licence is in it.
                           pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
                           maxLength: 63
                           nullable: true
@@ -437,6 +437,54 @@ spec:
             type: object
             default: {}
             properties:
+              uploads:
+                type: object
+                description: What the Tenant adds through the OpenAI API.
+                default: {}
+                properties:
+                  datastore:
+                    type: string
+                    description: Where they go. By default the only Datastore that the Tenant reads, or the only one that
+                      there is.
+                    pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                    maxLength: 63
+                  license:
+                    type: string
+                    description: The licence of the files and vector stores that it makes from now on.
+                    minLength: 1
+                    maxLength: 500
+                    default: LicenseRef-Owned
+              limits:
+                type: object
+                description: So that one Tenant cannot crowd out the others.
+                default: {}
+                properties:
+                  requestsPerMinute:
+                    type: integer
+                    description: At each gateway. By default, any number.
+                    minimum: 1
+                  concurrentRequests:
+                    type: integer
+                    description: At each gateway. Four times as many may wait their turn, and any more are refused.
+                    minimum: 1
+                    maximum: 1000
+                    default: 32
+                  storageMiB:
+                    type: integer
+                    description: The size of its uploaded files. A file counts once more for each vector store that has
+                      it.
+                    minimum: 0
+                    default: 1024
+                  files:
+                    type: integer
+                    description: How many uploaded files it may have, counted in the same way.
+                    minimum: 0
+                    default: 10000
+                  vectorStores:
+                    type: integer
+                    description: How many vector stores it may have.
+                    minimum: 0
+                    default: 100
               keySecret:
                 type: string
                 description: On Kubernetes, a Secret of your own with the Tenant's key as `api-key`. By default the operator
@@ -559,19 +607,46 @@ spec:
                   maxLength: 63
               embedding:
                 type: object
-                description: Cannot change once the Datastore has been Ready.
+                description: A change embeds every document again, while the old vectors go on serving.
                 default: {}
                 properties:
                   model:
                     type: string
-                    description: A Hugging Face repository or an absolute folder with a mean-pooled ONNX encoder and its
-                      `tokenizer.json`.
+                    description: A Hugging Face repository or an absolute folder with a sentence encoder. The default
+                      knows only English.
                     minLength: 1
                     default: Xenova/all-MiniLM-L6-v2
                   file:
                     type: string
-                    description: The ONNX file inside it.
-                    default: onnx/model_quantized.onnx
+                    description: The weights inside it. By default `onnx/model_quantized.onnx` if it has that, or else
+                      `model.safetensors`.
+                  queryPrefix:
+                    type: string
+                    description: What the model expects before a query. By default, what it declares.
+                    maxLength: 100
+                  passagePrefix:
+                    type: string
+                    description: And before a passage.
+                    maxLength: 100
+              reranker:
+                type: object
+                description: Orders the best passages more carefully, and far more slowly. `{}` takes the defaults.
+                properties:
+                  model:
+                    type: string
+                    description: A Hugging Face repository or an absolute folder with a cross-encoder.
+                    minLength: 1
+                    default: cross-encoder/ms-marco-MiniLM-L6-v2
+                  file:
+                    type: string
+                    description: The weights inside it. By default `onnx/model_quantized.onnx` if it has that, or else
+                      `model.safetensors`.
+                  candidates:
+                    type: integer
+                    description: How many passages it reads for each search.
+                    minimum: 2
+                    maximum: 200
+                    default: 20
               chunking:
                 type: object
                 description: How documents are split.
@@ -639,6 +714,9 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+              embedding:
+                type: string
+                description: The model whose vectors are being served.
               lostDocuments:
                 type: integer
                 description: Documents that the ledger lists and the index lacks, as after an old index was restored.
@@ -730,8 +808,8 @@ spec:
                 maxLength: 63
               license:
                 type: string
-                description: An SPDX expression. `OR` takes the freer tier, `AND` the stricter, and anything unknown is
-                  high-risk.
+                description: An SPDX expression or a clear name. `OR` takes the freer tier, `AND` the stricter; the unknown
+                  is high-risk.
                 minLength: 1
                 maxLength: 500
               acquisition:
@@ -779,6 +857,27 @@ spec:
                 description: When the rights end. The Source then revokes itself. A date alone means the start of that
                   day in UTC.
                 maxLength: 40
+              sync:
+                type: object
+                description: Keeps the Source in step with the files there. One that is removed stops being served, and
+                  is not erased.
+                required:
+                - uri
+                properties:
+                  uri:
+                    type: string
+                    description: 'A folder or a file: an absolute path, or any address that fsspec reaches, such as `s3://`
+                      or `https://`.'
+                    maxLength: 2000
+                  every:
+                    type: string
+                    description: The time from the end of one sync to the start of the next.
+                    pattern: ^P[-0-9.,:YMWDTHS]+$
+                    default: PT1H
+                  encoding:
+                    type: string
+                    description: That of all its text files. By default it is found for each.
+                    maxLength: 40
               supersedes:
                 type: array
                 description: Revocations whose content this new grant of rights may take again. Cannot change.
@@ -847,6 +946,21 @@ spec:
               chunks:
                 type: integer
                 description: How many passages those make.
+              sync:
+                type: object
+                description: The last sync that ran to its end.
+                required:
+                - finishedAt
+                - files
+                - failed
+                properties:
+                  finishedAt:
+                    type: string
+                    format: date-time
+                  files:
+                    type: integer
+                  failed:
+                    type: integer
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -943,10 +1057,21 @@ spec:
                 properties:
                   passages:
                     type: integer
-                    description: How many passages go into the prompt.
+                    description: How many passages are retrieved for a prompt.
                     minimum: 1
                     maximum: 50
                     default: 5
+                  tokens:
+                    type: integer
+                    description: The budget for their best sentences, at four bytes a token. Questions that need whole
+                      passages get those.
+                    minimum: 32
+                    default: 400
+                  footnotes:
+                    type: boolean
+                    description: Whether a plain answer ends with a list of its sources, for chat clients that show only
+                      the text.
+                    default: true
               maxTokens:
                 type: integer
                 description: The longest answer, whatever a request asks for.
@@ -1000,6 +1125,11 @@ spec:
                     description: One of vLLM's methods, such as `fp8` or `awq`. It needs a GPU. By default, what the weights
                       declare.
                     pattern: ^[a-z0-9_-]{1,40}$
+                  toolParser:
+                    type: string
+                    description: The one of vLLM's parsers that reads this model's tool calls.
+                    pattern: ^[a-z0-9_-]{1,40}$
+                    default: hermes
                   arguments:
                     type: object
                     description: vLLM's own engine arguments. Only those are offered that keep no copy of a prompt where
@@ -1207,13 +1337,13 @@ spec:
                     nullable: true
                   license:
                     type: string
-                    description: Every Source that cannot do without this SPDX licence.
+                    description: Every Source or document that cannot do without this SPDX licence.
                     minLength: 1
                     maxLength: 500
                     nullable: true
                   tier:
                     type: string
-                    description: Every Source in this LicenseTier.
+                    description: Every Source in this LicenseTier, and every document whose own licence is in it.
                     pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
                     maxLength: 63
                     nullable: true
@@ -1264,6 +1394,10 @@ spec:
                 type: boolean
                 description: Lift the block, for good. Possible until erasure begins.
                 default: false
+              allowAgain:
+                type: boolean
+                description: 'For `documents`: keep no digest, so that their text can be ingested again. Cannot change.'
+                default: false
               receivedAt:
                 type: string
                 description: When the request arrived, which is when the deadline starts. By default, now. Cannot change.
@@ -1300,6 +1434,8 @@ spec:
               message: receivedAt cannot change. Use another name.
             - rule: has(self.policy) == has(oldSelf.policy) && (!has(self.policy) || self.policy == oldSelf.policy)
               message: policy cannot change. Use another name.
+            - rule: has(self.allowAgain) == has(oldSelf.allowAgain) && (!has(self.allowAgain) || self.allowAgain == oldSelf.allowAgain)
+              message: allowAgain cannot change. Use another name.
             - rule: self.withdrawn || !oldSelf.withdrawn
               message: a withdrawal is for good. Create another Revocation.
             - rule: self.immediate || !oldSelf.immediate

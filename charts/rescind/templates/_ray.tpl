@@ -110,6 +110,9 @@ template:
           - {name: models, mountPath: /var/cache/models}
           - {name: master-key, mountPath: /run/rescind, readOnly: true}
           {{- include "rescind.blobsMount" $ | nindent 10 }}
+          {{- range $number, $claim := $.Values.syncClaims }}
+          - {name: sync-{{ $number }}, mountPath: {{ printf "/sync/%s" $claim | quote }}, readOnly: true}
+          {{- end }}
     volumes:
       - {name: tmp, emptyDir: {}}
       - {name: home, emptyDir: {}}
@@ -122,4 +125,7 @@ template:
       - name: master-key
         secret: {secretName: {{ (include "rescind.masterKey" $ | fromJson).name | quote }}, defaultMode: 288}
       {{- include "rescind.blobsVolume" $ | nindent 6 }}
+      {{- range $number, $claim := $.Values.syncClaims }}
+      - {name: sync-{{ $number }}, persistentVolumeClaim: {claimName: {{ $claim | quote }}, readOnly: true}}
+      {{- end }}
 {{- end }}

@@ -45,7 +45,7 @@ def _documents(path: Path) -> Iterator[Any]:
     if len(data) > limits.MANIFEST_BYTES:
         raise _too_large(path)
     try:
-        loaded = _plain(list(yaml.load_all(text.decode(data), Loader)), path)
+        loaded = _plain(list(yaml.load_all(text.exactly(data), Loader)), path)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Invalid(f"{path}{line}: {error.problem}.") from None

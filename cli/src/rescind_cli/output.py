@@ -12,6 +12,7 @@ import click
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 LINE_SECONDS = 5
+COMPARISONS = {"=": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
 
 json_option = click.option(
     "-o",
@@ -25,6 +26,30 @@ json_option = click.option(
 tenant_option = click.option("--tenant", help="The Tenant to act for. A tenant's own key needs none.")
 
 
+def pairs(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    if not all("=" in pair[1:] for pair in given):
+        raise click.BadParameter("write it as NAME=VALUE.")
+    return dict(pair.split("=", 1) for pair in given)
+
+
+def _filter(_context: click.Context, _option: click.Parameter, given: Sequence[str]) -> dict[str, Any] | None:
+    def parsed(text: str) -> Any:
+        if not text.lstrip().startswith("{") and (match := re.fullmatch(r"(.+?)\s*([<>!]?=|[<>])\s*(.*)", text)):
+            return {"type": COMPARISONS[match[2]], "key": match[1], "value": match[3]}
+        try:
+            return json.loads(text)
+        except ValueError:
+            raise click.BadParameter("write it as NAME=VALUE, NAME>=VALUE and so on, or in OpenAI's JSON.") from None
+
+    parts = [*map(parsed, given)]
+    return {"type": "and", "filters": parts} if len(parts) > 1 else next(iter(parts), None)
+
+
+filter_option = click.option(
+    "--filter", multiple=True, callback=_filter, help="On metadata: team=legal, 'year>=2020', or JSON. Can be repeated."
+)
+
+
 def say(text: str = "", newline: bool = True, aside: bool = False) -> None:
     """Documents and answers can hold terminal escapes, which must stay text."""
     click.echo(CONTROL.sub("\ufffd", text), nl=newline, err=aside)
@@ -35,6 +60,10 @@ def show(value: Any, as_json: bool, text: str) -> None:
         click.echo(json.dumps(value, indent=2))
     elif text:
         say(text)
+
+
+def page(hit: dict[str, Any]) -> str:
+    return f", p. {hit['page']}" if "page" in hit else ""
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

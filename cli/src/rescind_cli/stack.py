@@ -100,7 +100,7 @@ async def _serve(settings: Settings, options: Options, declared: list[Resource])
         await _end_last_run(platform)
         await ledger.run(admission.install_shipped)
         await ledger.run(admission.apply, [anonymity.anonymous(resource, platform.digest_key) for resource in declared])
-        key = await ledger.run(api_keys.create, None, "local")
+        _, key = await ledger.run(api_keys.create, None, api_keys.LOCAL)
         if not settings.qdrant_url:
             parts.callback(asyncio.create_task(_keep_index_running(settings)).cancel)
 

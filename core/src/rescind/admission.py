@@ -6,8 +6,8 @@ from typing import Literal
 
 from rescind import binding
 from rescind.errors import Invalid, NotFound
-from rescind.ledger import Transaction, collections, holds, resources
-from rescind.resources import KINDS, Datastore, LicenseTier, Resource, Revocation, RevocationPolicy, Source, shipped
+from rescind.ledger import Transaction, holds, resources
+from rescind.resources import KINDS, LicenseTier, Resource, Revocation, RevocationPolicy, Source, shipped
 from rescind.revocation import requests
 from rescind.revocation.blocking import Block
 from rescind.values import Value
@@ -81,6 +81,8 @@ def _apply(tx: Transaction, resource: Resource, blocks: list[Block]) -> Applied:
     if stored and not stored.deleted and _declared(stored.resource) == _declared(resource):
         return Applied(kind=resource.kind, name=resource.name, result="unchanged")
 
+    if any(isinstance(one, Source) and one.made_for for one in (old, resource)):
+        raise Invalid(f"{resource} belongs to the OpenAI API, which alone makes and changes such Sources.")
     for field in resource.immutable if old else ():
         if old and getattr(old.spec, field) != getattr(resource.spec, field):
             raise Invalid(f"{resource}: spec.{field} cannot change, even after a deletion. Use another name.")
@@ -93,10 +95,6 @@ def _apply(tx: Transaction, resource: Resource, blocks: list[Block]) -> Applied:
             _record_holds(tx, resource)
         case Source() if not old:
             requests.supersede(tx, resource)
-        case Datastore():
-            active = collections.get(tx, resource.name)
-            if active and active.embedding != resource.spec.embedding:
-                raise Invalid(f"{resource}: spec.embedding cannot change once it has a collection. Use another name.")
     resources.put(tx, resource, stored)
     result: Literal["created", "configured"] = "configured" if stored and not stored.deleted else "created"
     return Applied(kind=resource.kind, name=resource.name, result=result)

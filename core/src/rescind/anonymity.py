@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import Any, TypeVar, cast
 
-from rescind import sealing
+from rescind import licences, sealing
 from rescind.errors import Invalid
 from rescind.provenance import normal_subject
 from rescind.resources import Resource, Revocation, RevocationPolicy, Target, parse
@@ -16,6 +16,12 @@ NAMES_SUBJECT = "name_holds_subject"
 
 def subject_digest(key: bytes, subject: str) -> str:
     return sealing.digest(key, "subject", normal_subject(subject))
+
+
+def own_licence(key: bytes, written: str) -> str:
+    """A document's licence as the ledger keeps it. What is not clearly a licence may be a person's name."""
+    unclear = sealing.digest(key, "licence", normal_subject(written))
+    return licences.read(written).expression or f"LicenseRef-Unclear-{unclear}"
 
 
 def anonymous(resource: R, key: bytes) -> R:

@@ -18,6 +18,7 @@ ENGINE = "engine"
 SERVICE_PODS = "rescind-services"
 ENGINE_PODS = "rescind-engines"
 """Ray resources, which on a cluster the worker groups offer."""
+SHARE_OF_A_POD = 0.001
 
 LOGGING = {"enable_access_log": False, "log_level": "WARNING"}
 KEEP_ALIVE_SECONDS = 90

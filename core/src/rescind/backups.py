@@ -133,7 +133,14 @@ async def _copy_index(snapshot: Ledger, live: Ledger, source: Index, target: Ind
         for done, page in enumerate(pages(ids, rebuild.COPY_POINTS)):
             report(f"Copying {collection.datastore}: {done * rebuild.COPY_POINTS:,} of {len(ids):,} chunks")
             try:
-                points = await source.read((await live.run(collections.require, collection.datastore)).name, page)
+                points = await source.read(await _active(live, collection), page)
             except CollectionMissing:
-                points = await source.read((await live.run(collections.require, collection.datastore)).name, page)
+                points = await source.read(await _active(live, collection), page)
             await target.write(collection.name, points)
+
+
+async def _active(live: Ledger, copied: collections.Collection) -> str:
+    active = await live.run(collections.require, copied.datastore)
+    if active.prefix != copied.prefix:
+        raise Invalid(f'Datastore "{copied.datastore}" changed its embedding model meanwhile. Back up again.')
+    return active.name

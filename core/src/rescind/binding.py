@@ -1,8 +1,10 @@
 """From a target, as users write it, to a selector over the ledger; and which legal holds a selector runs into."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from rescind.ledger import Transaction, catalog, holds, resources
+from rescind.anonymity import own_licence
+from rescind.ledger import Transaction, catalog, holds, resources, rings
 from rescind.provenance import Selector, document_id, document_name
 from rescind.resources import LicenseTier, Source, Target, Tenant
 from rescind.tiers import Tiers, needs
@@ -36,36 +38,47 @@ def bind(tx: Transaction, target: Target) -> Bound:
         exists = resources.get(tx, Tenant, target.tenant) is not None or catalog.exists(tx, selector)
         return Bound(selector if exists else Selector(), exists)
     sources = tuple(source.name for source in _sources(tx, target))
-    return Bound(Selector(sources=sources), bool(sources))
+    licenses = () if target.source else tuple(filter(_ended_by(tx, target), catalog.own_licenses(tx)))
+    return Bound(Selector(sources=sources, licenses=licenses), bool(sources or licenses))
 
 
 def standing_holds(tx: Transaction) -> dict[str, Selector]:
     """Bound afresh each time, so that a hold also covers what arrived after it."""
-    bound = {hold.name: (hold, bind(tx, hold.target).selector) for hold in holds.listed(tx) if not hold.released}
-    return {name: replace(now, sources=tuple({*now.sources, *hold.sources})) for name, (hold, now) in bound.items()}
+    return {hold.name: _held(tx, hold) for hold in holds.listed(tx) if not hold.released}
 
 
 def pin_holds(tx: Transaction) -> None:
     """Before a Source's licence or a tier changes."""
     for hold in holds.listed(tx):
         if not hold.released and (hold.target.license or hold.target.tier):
-            sources = sorted({*hold.sources, *bind(tx, hold.target).selector.sources})
-            if sources != hold.sources:
-                holds.revise(tx, hold, sources=sources)
+            held = _held(tx, hold)
+            if (list(held.sources), list(held.licenses)) != (hold.sources, hold.licenses):
+                holds.revise(tx, hold, sources=list(held.sources), licenses=list(held.licenses))
 
 
 def holds_on(tx: Transaction, selector: Selector) -> list[str]:
     return [name for name, held in standing_holds(tx).items() if catalog.exists(tx, selector, held)]
 
 
+def _held(tx: Transaction, hold: holds.StoredHold) -> Selector:
+    now = bind(tx, hold.target).selector
+    sources, licenses = sorted({*now.sources, *hold.sources}), sorted({*now.licenses, *hold.licenses})
+    return replace(now, sources=tuple(sources), licenses=tuple(licenses))
+
+
 def _sources(tx: Transaction, target: Target) -> list[Source]:
     if target.source:
         stored = resources.get(tx, Source, target.source)
         return [stored.resource] if stored else []
-    everything = resources.listed(tx, Source, deleted_too=True)
-    if target.license:
-        return [source for source in everything if needs(source.spec.license, target.license)]
+    is_ended = _ended_by(tx, target)
+    return [source for source in resources.listed(tx, Source, deleted_too=True) if is_ended(source.spec.license)]
+
+
+def _ended_by(tx: Transaction, target: Target) -> Callable[[str], bool]:
+    if ended := target.license:
+        stored = own_licence(rings.key(tx, rings.DIGESTS), ended)
+        return lambda expression: needs(expression, ended) or needs(expression, stored)
     # A pruned tier's Sources have fallen back to high-risk, but its name still means the licences that it listed.
     named = resources.get(tx, LicenseTier, target.tier or "")
     declared = Tiers([*resources.listed(tx, LicenseTier), *([named.resource] if named else [])])
-    return [source for source in everything if declared.of(source.spec.license).name == target.tier]
+    return lambda expression: declared.of(expression).name == target.tier

@@ -37,6 +37,14 @@ class TooLarge(RescindError):
     status, code = 413, "too_large"
 
 
+class TooMany(RescindError):
+    status, code = 429, "rate_limit_exceeded"
+
+    def __init__(self, message: str, seconds: int = 1) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class Unavailable(RescindError):
     """Trying again later may work."""
 

@@ -2,15 +2,28 @@
 
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from rescind.provenance import Provenance
+
+
+@dataclass(frozen=True)
+class Call:
+    """Of a tool. In a piece of an answer, only a call's first part has its id and name."""
+
+    id: str
+    name: str
+    arguments: str
+    index: int = 0
 
 
 @dataclass(frozen=True)
 class Message:
     role: str
     content: str
+    calls: tuple[Call, ...] = ()
+    answers: str | None = None
+    """For a tool's result, the id of its call."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +35,18 @@ class Sampling:
     frequency_penalty: float = 0.0
     seed: int | None = None
     stop: tuple[str, ...] = ()
+    alternatives: int | None = None
+    """If set, each token comes with its log probability and this many of the likeliest."""
+
+
+@dataclass(frozen=True)
+class Form:
+    """What an answer may or must be, in the shapes of OpenAI's chat request."""
+
+    tools: tuple[dict[str, Any], ...] = ()
+    tool_choice: str | dict[str, Any] = "auto"
+    parallel_tool_calls: bool = True
+    response_format: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +55,16 @@ class Prompt:
     sampling: Sampling
     cache_salt: str
     depends_on: tuple[Provenance, ...] = ()
+    form: Form = Form()
+    opening: str | None = None
+    """Text to go on from, with no chat template. The messages' contents come before it."""
+
+
+@dataclass(frozen=True)
+class Token:
+    text: str
+    logprob: float
+    alternatives: tuple["Token", ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,8 +79,10 @@ class Piece:
     """The next part of an answer. The last has a finish and a usage."""
 
     text: str
-    finish: Literal["stop", "length"] | None = None
+    finish: Literal["stop", "length", "tool_calls"] | None = None
     usage: Usage | None = None
+    calls: tuple[Call, ...] = ()
+    tokens: tuple[Token, ...] = ()
     engine_seconds: float = 0.0
     """How long the engine had had the prompt when it made this piece."""
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import snapshot_download, try_to_load_from_cache
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
 
 from rescind.errors import Invalid, Unavailable
@@ -37,3 +37,17 @@ def fetch(model: str, needed: Sequence[str], optional: Sequence[str] = ()) -> Pa
         if response is not None and response.status_code in REFUSALS:
             raise Invalid(f'Hugging Face does not give out "{model}". Check the name, or set HF_TOKEN.') from None
         raise Unavailable(f'"{model}" cannot be downloaded from Hugging Face. Check the network.') from None
+
+
+def fetch_first(model: str, choices: Sequence[str], needed: Sequence[str], optional: Sequence[str]) -> tuple[Path, str]:
+    """The folder, and the first of these files that the model has. One that was downloaded earlier comes before all."""
+    is_remote = not Path(model).is_absolute()
+    try:
+        cached = [file for file in choices if is_remote and isinstance(try_to_load_from_cache(model, file), str)]
+    except HFValidationError:
+        cached = []
+    for file in cached or choices:
+        folder = fetch(model, [*needed, file], optional)
+        if all((folder / name).is_file() for name in (*needed, file)):
+            return folder, file
+    raise Invalid(f'"{model}" needs {" and ".join(needed)}, and {" or ".join(choices)}. Choose another model or file.')

@@ -32,7 +32,8 @@ def each(handle: Callable[[str], Awaitable[None]]) -> Handler:
 
 
 async def work(ledger: Ledger, holder: str, handlers: Mapping[jobs.Kind, Handler]) -> None:
-    await asyncio.gather(*(_work_lane(ledger, holder, lane, handlers) for lane in {kind.lane for kind in handlers}))
+    lanes = {lane for kind in handlers for lane in kind.lanes}
+    await asyncio.gather(*(_work_lane(ledger, holder, lane, handlers) for lane in lanes))
 
 
 async def _work_lane(ledger: Ledger, holder: str, lane: str, handlers: Mapping[jobs.Kind, Handler]) -> NoReturn:

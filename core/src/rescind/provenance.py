@@ -30,11 +30,13 @@ class Provenance:
     document: int | None = None
     subjects: tuple[str, ...] = ()
     model: str | None = None
+    licenses: tuple[str, ...] = ()
+    """The document's own, beside its Source's."""
 
     def terms(self) -> list[str]:
         named = {"source": self.source, "tenant": self.tenant, "document": self.document, "model": self.model}
         terms = [f"{kind}:{name}" for kind, name in named.items() if name is not None]
-        return terms + [f"subject:{subject}" for subject in self.subjects]
+        return [*terms, *(f"subject:{one}" for one in self.subjects), *(f"license:{one}" for one in self.licenses)]
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Selector:
     documents: tuple[int, ...] = ()
     subjects: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
+    licenses: tuple[str, ...] = ()
     within: str | None = None
     kept: tuple[int, ...] = ()
     exempt: tuple[str, ...] = ()
@@ -57,6 +60,7 @@ class Selector:
             "document": self.documents,
             "subject": self.subjects,
             "model": self.models,
+            "license": self.licenses,
         }
         return [f"{kind}:{name}" for kind, names in named.items() for name in names]
 

@@ -3,8 +3,8 @@
 Writers go on with the old generation meanwhile, and wait only while the ids are compared for the last time.
 """
 
-from collections.abc import Set
-from contextlib import suppress
+from collections.abc import AsyncIterator, Set
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,9 +34,9 @@ async def rebuild(
 ) -> Rebuilt:
     """`from_empty` takes no file of the old generation as a start."""
     ledger, index = platform.ledger, platform.index
-    names = await index.collections()
-    present = (await ledger.run(collections.require, datastore)).generations(names)
-    active, new = await ledger.run(collections.reserve, datastore, present[-1].generation if present else 0)
+    active = await ledger.run(collections.require, datastore)
+    present = active.generations(await index.collections())
+    active, new = await ledger.run(collections.reserve, active, present[-1].generation if present else 0)
     # After a restore of the ledger or the index alone, the two name different generations.
     old = active if active.name in await index.collections() else next(iter(present), None)
     if old is active:
@@ -67,18 +67,46 @@ async def rebuild(
     for _ in range(CATCH_UP_ROUNDS):
         if await catch_up() < COPY_POINTS:
             break
-    await ledger.run(collections.hold_commits, new, True)
-    try:
+    async with holding_commits(ledger, new):
         await catch_up()
         await ledger.run(switch_unless_held, new, leaving)
-    except Exception:
-        with suppress(Unavailable):
-            await ledger.run(collections.hold_commits, new, False)
-        raise
     await _drop_before(index, new)
     await ledger.run(erasing.left_index, datastore, [*stale, *lost])
     await ledger.run(resources.touch, Datastore, datastore)
     return Rebuilt(active.name, new.name)
+
+
+@asynccontextmanager
+async def holding_commits(ledger: Ledger, new: Collection) -> AsyncIterator[None]:
+    """Until the switch, which must come inside."""
+    await ledger.run(collections.hold_commits, new, True)
+    try:
+        yield
+    except Exception:
+        with suppress(Unavailable):
+            await ledger.run(collections.hold_commits, new, False)
+        raise
+
+
+async def prune_spare(platform: Platform, spare: Collection, doomed: Set[int] = frozenset()) -> Collection:
+    """Its next generation, with what it has of the versions that stay."""
+    ledger, index = platform.ledger, platform.index
+    spare, new = await ledger.run(
+        collections.reserve, spare, spare.generations(await index.collections())[-1].generation
+    )
+    staying = point_ids([version for version in await committed(ledger, spare.datastore) if version[0] not in doomed])
+    kept = np.intersect1d(staying, await index.ids(spare.name))
+    await index.seed(new.name, await ledger.run(layout, new), spare.name, np.append(kept, SENTINEL))
+    await _copy(index, spare, new, np.setdiff1d(kept, await index.ids(new.name)))
+    await ledger.run(collections.switch, new)
+    await _drop_before(index, new)
+    return new
+
+
+async def drop_spare(platform: Platform, datastore: str) -> None:
+    if spare := await platform.ledger.run(collections.spare, datastore):
+        for present in spare.generations(await platform.index.collections()):
+            await platform.index.drop(present.name)
 
 
 async def is_due(platform: Platform, datastore: str) -> bool:

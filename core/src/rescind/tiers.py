@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from license_expression import AND, OR, ExpressionError, Licensing
 
+from rescind import licences
 from rescind.resources import LicenseTier, Metadata
 
 FALLBACK = "high-risk"
@@ -19,20 +20,35 @@ class Tiers:
         by_name = {tier.name: tier for tier in tiers}
         self._fallback = by_name.get(FALLBACK) or LicenseTier(metadata=Metadata(name=FALLBACK))
         freest_first = sorted(by_name.values(), key=_freedom, reverse=True)
-        self._by_licence = {_key(licence): tier for tier in freest_first for licence in tier.spec.licenses}
+        self._by_licence = {_key(spdx(licence)): tier for tier in freest_first for licence in tier.spec.licenses}
 
-    def of(self, expression: str) -> LicenseTier:
+    def of(self, *written: str) -> LicenseTier:
+        """Of content that stands under all these licences at once."""
+        return _strictest([*map(self._of, written)]) if len(written) > 1 else self._of(*written)
+
+    def note(self, written: str) -> str | None:
+        """For a licence that is high-risk only because its name is not clear."""
+        if self._of(written) is self._fallback and (doubt := licences.read(written).note):
+            return f'licence "{written[:100]}" {doubt}, so it is {FALLBACK}. Give its SPDX identifier'
+        return None
+
+    def _of(self, written: str) -> LicenseTier:
         return _fold(
-            expression,
+            spdx(written),
             licence=lambda key: self._by_licence.get(key, self._fallback),
             either=lambda tiers: max(tiers, key=_freedom),
             both=_strictest,
         )
 
 
+def spdx(written: str) -> str:
+    """A name that is not clear stays as it is, for a tier that lists it so."""
+    return licences.read(written).expression or written
+
+
 def needs(expression: str, licence: str) -> bool:
     """Whether no choice that the expression offers does without this licence."""
-    ended = _key(licence)
+    expression, ended = spdx(expression), _key(spdx(licence))
     return _key(expression) == ended or _fold(
         expression, licence=lambda key: ended in (key, key.partition(" with ")[0]), either=all, both=any
     )
@@ -70,7 +86,7 @@ def _fold(
     def visit(node: Any) -> T:
         if isinstance(node, OR | AND):
             return (either if isinstance(node, OR) else both)([visit(part) for part in node.args])
-        return licence(_key(str(node)))
+        return licence(_key(spdx(str(node))))
 
     tree = _parse(expression)
     return visit(expression if tree is None else tree)

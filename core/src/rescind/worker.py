@@ -1,32 +1,48 @@
 """All that the worker does: ingestion as it is asked, and the jobs in the ledger."""
 
 import asyncio
-from typing import Self
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar
 
 from rescind import jobs, rebuild
-from rescind.embedding import Embedders
+from rescind.embedding import Encoders
 from rescind.fence import Fence
-from rescind.ingestion import Ingestor
+from rescind.ingestion import Estimate, Ingested, Ingestor, Upload, syncing
+from rescind.ingestion.copying import Copy
 from rescind.ledger import collections, resources
 from rescind.ledger.jobs import Kind
 from rescind.platform import Platform
-from rescind.resources import Datastore
+from rescind.reembedding import Reembedder
+from rescind.resources import Datastore, Source
 from rescind.retrieval import Retriever
 from rescind.revocation.erasure import Eraser
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Asking(Protocol):
+    """Calls one of the worker's methods, in whichever process it is."""
+
+    async def __call__(
+        self, method: Callable[Concatenate["Worker", P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T: ...
+
 
 class Worker:
-    def __init__(self, platform: Platform, fence: Fence, embedders: Embedders) -> None:
-        self._platform, self._fence, self._embedders = platform, fence, embedders
-        self.ingest = Ingestor(platform, fence, embedders).ingest
-        self._eraser = Eraser(platform, fence, Retriever(platform, fence, embedders))
+    def __init__(self, platform: Platform, fence: Fence, encoders: Encoders, run: syncing.Runner) -> None:
+        self._platform, self._fence, self._encoders, self._run = platform, fence, encoders, run
+        self.ingestor = Ingestor(platform, fence, encoders)
+        self._eraser = Eraser(platform, fence, Retriever(platform, fence, encoders))
 
     def start(self) -> Self:
         handlers = {
             Kind.ERASE: self._eraser.erase,
             Kind.TIDY: jobs.each(self._tidy),
             Kind.INSPECT: jobs.each(self._inspect),
+            Kind.REEMBED: jobs.each(Reembedder(self._platform, self._fence, self._encoders).advance),
             Kind.PREPARE: jobs.each(self._prepare),
+            Kind.SYNC: jobs.each(lambda name: syncing.sync(self._platform, name, self._run)),
         }
         self._jobs = asyncio.create_task(jobs.work(self._platform.ledger, self._fence.holder.id, handlers))
         return self
@@ -36,6 +52,18 @@ class Worker:
         await asyncio.gather(self._jobs, return_exceptions=True)
         await self._fence.aclose()
 
+    async def ingest(self, source: str, uploads: Sequence[Upload]) -> list[Ingested]:
+        return await self.ingestor.ingest(source, uploads)
+
+    async def estimate(self, source: str, uploads: Sequence[Upload]) -> Estimate:
+        return await self.ingestor.estimate(source, uploads)
+
+    async def copy(self, source: str, copies: Sequence[Copy]) -> list[Ingested]:
+        return await self.ingestor.copy(source, copies)
+
+    async def sync_failures(self, source: Source) -> list[Ingested]:
+        return await syncing.failures(self._platform, source)
+
     async def _tidy(self, datastore: str) -> None:
         await rebuild.rebuild(self._platform, datastore)
 
@@ -44,10 +72,15 @@ class Worker:
             await self._tidy(datastore)
 
     async def _prepare(self, name: str) -> None:
+        """Fetches the Datastore's models, in a lane where that holds up no erasure, and makes its collection."""
         ledger = self._platform.ledger
-        datastore = await ledger.run(resources.find, Datastore, name)
-        if datastore and not await ledger.run(collections.get, name):
-            embedder = await self._embedders.get(datastore.spec.embedding)
+        if (datastore := await ledger.run(resources.find, Datastore, name)) is None:
+            return
+        embedder = await self._encoders.embedder(datastore.spec.embedding)
+        if not await ledger.run(collections.get, name):
             planned = await ledger.run(collections.planned, name, embedder.dimensions, datastore.spec.embedding)
             await self._platform.index.create(planned.name, await ledger.run(rebuild.layout, planned))
             await ledger.run(collections.add, planned)
+        await ledger.run(collections.follow_spec, name)
+        if datastore.spec.reranker:
+            await self._encoders.cross_encoder(datastore.spec.reranker)

@@ -7,7 +7,7 @@ import asyncio
 import logging
 import os
 import pkgutil
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from functools import cache
 from typing import Any
@@ -23,27 +23,26 @@ from rescind.applications import (
     ENGINE,
     GATEWAY,
     LOGGING,
+    SHARE_OF_A_POD,
     WORKER,
     Arguments,
     EngineArguments,
     GatewayArguments,
     engine_application,
 )
-from rescind.embedding import Embedders
 from rescind.errors import RescindError, Unavailable, describe, presentable
 from rescind.generation import Piece, Prompt
-from rescind.ingestion import Ingested, Upload
 from rescind.platform import Platform
 from rescind.retrieval import Retriever
 from rescind.settings import Settings
 from rescind.worker import Worker
-from rescind_serving import listening, reaping
+from rescind_serving import listening, reaping, tasks
+from rescind_serving.encoders import encoders
 from rescind_serving.engine.fenced import FencedEngine
 from rescind_serving.gateway import Gateway, Services
 
 BACKEND = "rescind_serving.engine.backend:VllmBackend"
 MOST_REQUESTS = 1024
-SHARE_OF_A_POD = 0.001
 RETRY_SECONDS = 1
 
 logger = logging.getLogger(__name__)
@@ -76,19 +75,19 @@ class GatewayReplica:
     async def application(self) -> ASGIApp:
         platform = await _connect()
         fence = await platform.join(GATEWAY)
-        return Gateway(Services(platform, fence, Retriever(platform, fence, Embedders()), RemoteEngine, _ingest))
+        return Gateway(Services(platform, fence, Retriever(platform, fence, encoders()), RemoteEngine, _ask_worker))
 
 
 class WorkerReplica:
     async def __init__(self) -> None:  # type: ignore[misc]
         platform = await _connect()
-        self._worker = Worker(platform, await platform.join(WORKER), Embedders()).start()
+        self._worker = Worker(platform, await platform.join(WORKER), encoders(), tasks.run).start()
         if platform.settings.namespace:
             self._reaping = asyncio.create_task(reaping.keep_reaping(platform.ledger))
 
-    async def ingest(self, source: str, uploads: Sequence[Upload]) -> list[Ingested] | RescindError:
+    async def ask(self, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         try:
-            return await self._worker.ingest(source, uploads)
+            return await getattr(self._worker, method)(*args, **kwargs)
         except Exception as error:
             return _as_value(error)
 
@@ -131,16 +130,16 @@ class RemoteEngine:
                 response.cancel()
 
 
-async def _ingest(source: str, uploads: Sequence[Upload]) -> list[Ingested]:
+async def _ask_worker(method: Any, /, *args: Any, **kwargs: Any) -> Any:
     try:
-        result = await _method(WORKER, WORKER, "ingest").remote(source, uploads)
+        result = await _method(WORKER, WORKER, "ask").remote(method.__name__, args, kwargs)
     except (RayError, RayServeException):
         raise Unavailable(
             "The worker was lost. Ingest the same files again: any that went in stay as they are."
         ) from None
     if isinstance(result, RescindError):
         raise result
-    return list(result)
+    return result
 
 
 @cache

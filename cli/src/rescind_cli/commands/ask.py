@@ -4,7 +4,7 @@ import click
 
 from rescind.errors import Invalid
 from rescind_cli.client import Client
-from rescind_cli.output import json_option, say, show, tenant_option
+from rescind_cli.output import filter_option, json_option, page, say, show, tenant_option
 
 
 @click.command()
@@ -12,14 +12,18 @@ from rescind_cli.output import json_option, say, show, tenant_option
 @tenant_option
 @click.option("--model", help="The Model to ask. Needed only if there are several.")
 @click.option("--max-tokens", default=256, show_default=True, help="The longest answer.")
+@filter_option
 @json_option
-def ask(question: str, tenant: str | None, model: str | None, max_tokens: int, as_json: bool) -> None:
+def ask(
+    question: str, tenant: str | None, model: str | None, max_tokens: int, filter: dict[str, Any] | None, as_json: bool
+) -> None:
     """Answer QUESTION from the documents that the tenant may read."""
     client = Client.found(tenant)
     model, messages = model or _only_model(client), [{"role": "user", "content": question}]
+    ours = {"filter": filter, "footnotes": False}
     answer, citations, finish = "", [], None
     try:
-        for chunk in client.chat(model=model, messages=messages, temperature=0, max_tokens=max_tokens):
+        for chunk in client.chat(model=model, messages=messages, temperature=0, max_tokens=max_tokens, rescind=ours):
             citations += chunk.get("rescind", {}).get("citations", [])
             (choice,) = chunk["choices"]
             answer, finish = answer + choice["delta"]["content"], choice["finish_reason"]
@@ -34,7 +38,9 @@ def ask(question: str, tenant: str | None, model: str | None, max_tokens: int, a
 
 def cited(citations: list[dict[str, Any]]) -> str:
     def line(one: dict[str, Any]) -> str:
-        return f"{one['filename']} ({', '.join(filter(None, [one['source'], one['license'], one.get('attribution')]))})"
+        terms = [one["source"], one.get("documentLicense"), one["license"], one.get("attribution"), one.get("url")]
+        name = f"{one['title']}, in {one['filename']}" if "title" in one else one["filename"]
+        return f"{name}{page(one)} ({', '.join(filter(None, terms))})"
 
     return "\n".join(f"[{number}] {text}" for number, text in enumerate(dict.fromkeys(map(line, citations)), 1))
 

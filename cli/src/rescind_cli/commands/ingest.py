@@ -1,136 +1,64 @@
-import base64
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import click
 
 from rescind import limits
-from rescind.errors import Invalid
-from rescind.text import SUFFIXES, UNKNOWN_ENCODING
+from rescind.text import UNKNOWN_ENCODING
 from rescind_cli.client import Client
-from rescind_cli.output import json_option, progress, say, show
-
-BATCH_BYTES = 256 * 1024
-BATCHES_AT_ONCE = 2
-
-
-@dataclass(frozen=True)
-class File:
-    path: Path
-    name: str
+from rescind_cli.output import json_option, pairs, progress, say, show
+from rescind_cli.uploading import Uploader
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--source", required=True, help="The Source that holds the rights to these files.")
 @click.option("--subject", "subjects", multiple=True, help="A person whom the files are about. Can be repeated.")
-@click.option("--encoding", help="The encoding of all these files, such as cp1252. UTF-8 and UTF-16 need none.")
+@click.option("--metadata", multiple=True, metavar="NAME=VALUE", callback=pairs, help="To filter by. Can be repeated.")
+@click.option("--encoding", help="The encoding of all text files, such as cp1251. By default it is found for each.")
+@click.option("--dry-run", is_flag=True, help="Estimate the time and space from a sample, and store nothing.")
 @json_option
-def ingest(
-    paths: tuple[Path, ...], source: str, subjects: tuple[str, ...], encoding: str | None, as_json: bool
-) -> None:
-    """Add text and Markdown files, or folders of them. Returns when they are searchable.
+def ingest(paths: tuple[Path, ...], source: str, dry_run: bool, as_json: bool, **fields: Any) -> None:
+    """Add files, or folders of them. Returns when they are searchable.
 
-    A file that was ingested from the same path before becomes a new version of that document.
+    It reads text, Markdown, PDF, DOCX, PPTX, XLSX, HTML, e-mail, CSV, JSON Lines and Parquet. A file that was
+    ingested from the same path before becomes a new version of that document.
     """
+    uploader = Uploader(Client.found(), source, fields)
+    if dry_run:
+        return _estimate(uploader.estimate(paths), as_json)
     try:
         with progress() as report:
-            results = send(Client.found(), paths, source, subjects, report, encoding)
+            results = uploader.send(paths, report)
     except KeyboardInterrupt:
         say("Interrupted. Files that were already sent still go in; run it again for the rest.", aside=True)
         os._exit(130)  # an ordinary exit would wait for the requests under way
-    for result in results:
-        if result["result"] == "failed":
-            hint = ", or ingest it with --encoding (Windows writes cp1252)" * (result.get("code") == UNKNOWN_ENCODING)
-            say(f"{result['filename']}: not ingested, because {result['error']}{hint}.", aside=True)
+    for note in dict.fromkeys(f"{one['filename']}: {note}." for one in results for note in one.get("notes", ())):
+        say(note, aside=True)
+    name_failures(results)
     counts = Counter(result["result"] for result in results)
     summary = ", ".join(f"{count:,} {outcome}" for outcome, count in sorted(counts.items()))
-    show(
-        results, as_json, f"source/{source}: {summary} ({sum(result.get('chunks', 0) for result in results):,} chunks)"
-    )
+    show(results, as_json, f"source/{source}: {summary} ({sum(one.get('chunks', 0) for one in results):,} chunks)")
     sys.exit(1 if counts["failed"] else 0)
 
 
-def send(
-    client: Client,
-    paths: Sequence[Path],
-    source: str,
-    subjects: Sequence[str],
-    report: Callable[[str], None],
-    encoding: str | None = None,
-) -> list[dict[str, Any]]:
-    files = list({file.path.resolve(): file for path in paths for file in _files(path)}.values())
-    if not files:
-        raise Invalid(f"There are no {', '.join(SUFFIXES)} files in {', '.join(map(str, paths))}.")
-
-    def upload(batch: list[File]) -> list[dict[str, Any]]:
-        prepared = [_upload(file, subjects, encoding) for file in batch]
-        readable = [one for one in prepared if "content" in one]
-        answers = iter(client.post("sources", source, "documents", files=readable)["files"] if readable else ())
-        return [next(answers) if "content" in one else one for one in prepared]
-
-    results: list[dict[str, Any]] = []
-    report(f"Ingesting {len(files):,} files")
-    threads = ThreadPoolExecutor(BATCHES_AT_ONCE)
-    try:
-        for done in threads.map(upload, _batches(files)):
-            results += done
-            report(f"Ingested {len(results):,} of {len(files):,} files")
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-    return results
+def name_failures(results: list[dict[str, Any]]) -> None:
+    for result in (result for result in results if result["result"] == "failed"):
+        hint = ", or ingest it with --encoding" * (result.get("code") == UNKNOWN_ENCODING)
+        name = ", ".join(filter(None, [result["filename"], result.get("record")]))
+        say(f"{name}: not ingested, because {result['error']}{hint}.", aside=True)
 
 
-def _files(path: Path) -> Iterator[File]:
-    if not path.is_dir():
-        yield File(path, path.name)
-        return
-    skipped, unreadable = 0, list[OSError]()
-    for parent, folders, names in os.walk(path, onerror=unreadable.append):
-        folders[:] = sorted(folder for folder in folders if not folder.startswith("."))
-        for file in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
-            if file.suffix.lower() in SUFFIXES:
-                yield File(file, file.relative_to(path).as_posix())
-            else:
-                skipped += 1
-    yield from (File(Path(error.filename), os.path.relpath(error.filename, path)) for error in unreadable)
-    if skipped:
-        say(f"{path}: left out {skipped:,} of its files, which are not text or Markdown.", aside=True)
-
-
-def _batches(files: list[File]) -> Iterator[list[File]]:
-    batch: list[File] = []
-    total = 0
-    for file in files:
-        size = os.path.getsize(file.path) if os.path.isfile(file.path) else 0
-        if batch and (total + size > BATCH_BYTES or len(batch) == limits.UPLOAD_FILES):
-            yield batch
-            batch, total = [], 0
-        batch.append(file)
-        total += size
-    yield batch
-
-
-def _upload(file: File, subjects: Sequence[str], encoding: str | None) -> dict[str, Any]:
-    """What to send, or the result if there is nothing to send."""
-    name, origin = (os.fsencode(text).decode(errors="backslashreplace") for text in (file.name, file.path.resolve()))
-    try:
-        if not file.path.is_file():
-            error = "it is a folder that cannot be read" if file.path.is_dir() else "it is not a regular file"
-        elif file.path.stat().st_size > limits.FILE_BYTES:
-            error = limits.FILE_TOO_LARGE
-        else:
-            data = file.path.read_text(encoding).encode() if encoding else file.path.read_bytes()
-            content = base64.b64encode(data).decode()
-            return {"filename": name, "origin": origin, "content": content, "subjects": subjects}
-    except (UnicodeError, LookupError):
-        error = f'it cannot be read as "{encoding}"'
-    except OSError as failure:
-        error = f"it cannot be read ({failure.strerror})"
-    return {"filename": name, "result": "failed", "chunks": 0, "error": error}
+def _estimate(found: dict[str, Any], as_json: bool) -> None:
+    name_failures(found["failed"])
+    text = (
+        f"{found['files']:,} files would make about {found['documents']:,} documents and {found['chunks']:,} chunks, "
+        f"in about {timedelta(seconds=max(found['seconds'], 1))}, and take about "
+        f"{found['indexBytes'] / limits.MIB:,.1f} MiB of the index. An erasure needs as much again for a while.\n"
+        f"This is from reading {found['sampled']:,} of them, and counts all as new. Nothing was stored."
+    )
+    show(found, as_json, text)

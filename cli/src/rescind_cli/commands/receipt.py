@@ -101,6 +101,6 @@ def _read(path: Path) -> str:
     if path.stat().st_size > limits.RECEIPT_BYTES:
         raise TooLarge(f"{path} is larger than any receipt or key.")
     try:
-        return text.decode(path.read_bytes())
+        return text.exactly(path.read_bytes())
     except Invalid as error:
         raise Invalid(f"{path}: {error}.") from None

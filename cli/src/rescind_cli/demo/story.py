@@ -16,7 +16,8 @@ from rescind.receipts import keys, verifying
 from rescind.settings import Settings
 from rescind_cli import output
 from rescind_cli.client import Client
-from rescind_cli.commands import ask, ingest, receipt, revoke
+from rescind_cli.commands import ask, receipt, revoke
+from rescind_cli.uploading import Uploader
 from rescind_cli.waiting import condition, wait
 
 HERE = Path(__file__).parent
@@ -58,7 +59,7 @@ class Story:
     def before(self, client: Client) -> None:
         self.chapter("Two Sources go in: Northwind's, under a contract, and some in the public domain")
         for source in (REVOKED, KEPT):
-            for file in ingest.send(client, [HERE / source], source, [], lambda _: None):
+            for file in Uploader(client, source).send([HERE / source], lambda _: None):
                 _expect(file["result"] == "added", f"{file['filename']} was not ingested")
                 self.say(f"{source}/{file['filename']} is searchable as {file['document']}")
         self.chapter("The model answers from documents that it has never seen")
@@ -144,6 +145,7 @@ def _request(question: str, tokens: int) -> dict[str, Any]:
         "messages": [{"role": "user", "content": question}],
         "temperature": 0,
         "max_tokens": tokens,
+        "rescind": {"footnotes": False},
     }
 
 

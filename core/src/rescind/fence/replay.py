@@ -1,8 +1,9 @@
 """What each event of the journal does to a ledger that has not seen it."""
 
 from dataclasses import replace
+from datetime import datetime
 
-from rescind.ledger import Topic, Transaction, holds, outbox, receipts, resources, tombstones
+from rescind.ledger import Topic, Transaction, api_keys, holds, outbox, receipts, resources, tombstones
 from rescind.ledger.tombstones import Evidence, Stage, Tombstone
 from rescind.receipts import issuing
 from rescind.resources import Metadata, Revocation
@@ -24,6 +25,8 @@ def apply(tx: Transaction, event: outbox.Event) -> None:
             receipts.put_backup(tx, receipts.Backup.model_validate(event.body))
         case "public-key":
             receipts.put_key(tx, event.body["pem"])
+        case "key-ended":
+            api_keys.expire(tx, event.body["id"], datetime.fromisoformat(event.body["moment"]))
         case "receipt":
             issuing.restore(tx, event.body["name"], event.body["envelope"])
 

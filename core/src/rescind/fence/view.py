@@ -12,6 +12,7 @@ from rescind.ledger.resources import Stored
 from rescind.ledger.tombstones import Tombstone, Tombstones
 from rescind.provenance import Provenance
 from rescind.resources import Datastore, LicenseTier, Resource, Source, Tenant
+from rescind.resources.content import FILES
 from rescind.tiers import Tiers
 from rescind.values import now
 
@@ -27,7 +28,7 @@ class View:
         self._stored: dict[str, dict[str, Stored[Resource]]] = defaultdict(dict)
         self._keys: dict[str, ApiKey] = {}
         self._key_digests: dict[str, str] = {}
-        self._readable: dict[tuple[str, str], tuple[list[int], datetime | None]] = {}
+        self._readable: dict[tuple[str, str], tuple[dict[str, int], datetime | None]] = {}
 
     def apply(self, changes: Changes) -> None:
         for tombstone in changes.stones:
@@ -45,9 +46,9 @@ class View:
             self._readable.clear()
         self.epoch = changes.epoch
 
-    def find(self, kind: type[R], name: str) -> R | None:
+    def find(self, kind: type[R], name: str, deleted_too: bool = False) -> R | None:
         stored = self._stored[kind.__name__].get(name)
-        return cast(R, stored.resource) if stored and not stored.deleted else None
+        return cast(R, stored.resource) if stored and (deleted_too or not stored.deleted) else None
 
     def require(self, kind: type[R], name: str) -> R:
         if resource := self.find(kind, name):
@@ -61,7 +62,8 @@ class View:
         return self._stored[resource.kind][resource.name].id
 
     def key(self, digest: str) -> ApiKey | None:
-        return self._keys.get(digest)
+        key = self._keys.get(digest)
+        return key if key and key.is_valid else None
 
     def blocking(self, provenance: Provenance) -> Tombstone | None:
         return next(iter(self.tombstones.covering(provenance)), None)
@@ -74,30 +76,31 @@ class View:
             return Revoked("Access to content that this answer depends on has ended. Ask again.")
         return None
 
-    def may_read(self, reader: str, source: Source) -> bool:
+    def may_read(self, reader: str, source: Source, *licenses: str) -> bool:
         spec, datastore = source.spec, self.find(Datastore, source.spec.datastore)
         if datastore is None or (spec.expires and spec.expires <= now()):
             return False
         readers = [spec.tenant] if spec.tenant else datastore.spec.readers if spec.readers is None else spec.readers
-        return reader in readers and "datastore" in self.tiers.of(spec.license).spec.allows
+        return reader in readers and "datastore" in self.tiers.of(spec.license, *licenses).spec.allows
 
-    def readable(self, reader: str, datastore: str) -> list[int]:
-        """The ids of the Sources that a search may draw on."""
+    def readable(self, reader: str, datastore: str) -> dict[str, int]:
+        """The names and ids of the Sources that a search may draw on."""
         known = self._readable.get((reader, datastore))
         if known is None or (known[1] and known[1] <= now()):
             sources = [
                 source
                 for source in self.listed(Source)
                 if source.spec.datastore == datastore
+                and source.made_for != FILES
                 and self.may_read(reader, source)
                 and not self.blocking(Provenance(source.name, source.spec.tenant))
             ]
             until = min((source.spec.expires for source in sources if source.spec.expires), default=None)
-            known = self._readable[reader, datastore] = ([self.id_of(source) for source in sources], until)
+            known = self._readable[reader, datastore] = ({source.name: self.id_of(source) for source in sources}, until)
         return known[0]
 
     def _grants(self, provenance: Provenance, reader: str) -> bool:
         if provenance.source is None:
             return self.find(Tenant, reader) is not None
         source = self.find(Source, provenance.source)
-        return source is not None and self.may_read(reader, source)
+        return source is not None and self.may_read(reader, source, *provenance.licenses)

@@ -1,9 +1,9 @@
 """What both back ends provide, and the values that cross to them."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,8 @@ Ids = NDArray[np.int64]
 Ranking = list[tuple[int, float]]
 
 DENSE, SPARSE = "dense", "terms"
-SOURCE, VERSION, TEXT = "source", "version", "text"
+SOURCE, VERSION, TAGS, TEXT = "source", "version", "tags", "text"
+FILTERED = (SOURCE, VERSION, TAGS)
 
 CHUNK_BITS = 16
 MOST_CHUNKS = 1 << CHUNK_BITS
@@ -23,6 +24,7 @@ MOST_CHUNKS = 1 << CHUNK_BITS
 SENTINEL = 0
 """A random point in every collection, which no reader may see. A probe that cannot find it proves nothing."""
 
+F = TypeVar("F")
 IdOrIds = TypeVar("IdOrIds", int, Ids)
 
 
@@ -46,19 +48,29 @@ class Point:
     dense: Vector
     terms: Terms
     text: bytes
+    tags: Sequence[int] = ()
 
     def payload(self) -> dict[str, Any]:
-        return {SOURCE: self.source, VERSION: version_of(self.id), TEXT: base64.b64encode(self.text).decode()}
+        text = base64.b64encode(self.text).decode()
+        return {SOURCE: self.source, VERSION: version_of(self.id), TAGS: [*self.tags], TEXT: text}
 
     @classmethod
     def stored(cls, id: Any, vectors: Any, payload: Any) -> "Point":
         terms = Terms(vectors[SPARSE].indices, vectors[SPARSE].values) if SPARSE in vectors else Terms([], [])
-        return cls(id, payload[SOURCE], np.array(vectors[DENSE], np.float32), terms, base64.b64decode(payload[TEXT]))
+        dense, text = np.array(vectors[DENSE], np.float32), base64.b64decode(payload[TEXT])
+        return cls(id, payload[SOURCE], dense, terms, text, tuple(payload[TAGS]))
 
     @classmethod
     def sentinel(cls, dimensions: int) -> "Point":
         dense = np.random.default_rng().random(dimensions) / dimensions
         return cls(SENTINEL, 0, dense.astype(np.float32), Terms([], []), b"")
+
+
+@dataclass(frozen=True)
+class Clause:
+    kind: Literal["must", "should", "must_not"]
+    parts: list["Clause | list[int]"]
+    """A list holds for a point that has any of its tags."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +82,16 @@ class Search:
     sources: list[int]
     hidden_versions: list[int]
     limit: int
+    tagged: Clause | None = None
+
+    def view(self, filter: Callable[..., F], any_of: Callable[[str, list[int]], Any]) -> F:
+        """The points that may be found, in either client's classes."""
+
+        def built(part: Clause | list[int]) -> Any:
+            return any_of(TAGS, part) if isinstance(part, list) else filter(**{part.kind: [*map(built, part.parts)]})
+
+        must = [any_of(SOURCE, self.sources), *([built(self.tagged)] if self.tagged else [])]
+        return filter(must=must, must_not=[any_of(VERSION, self.hidden_versions)] if self.hidden_versions else None)
 
 
 @dataclass(frozen=True)

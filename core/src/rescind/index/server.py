@@ -15,9 +15,9 @@ from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedR
 from rescind.errors import Unavailable
 from rescind.index.interface import (
     DENSE,
+    FILTERED,
     SOURCE,
     SPARSE,
-    VERSION,
     CollectionMissing,
     Health,
     Ids,
@@ -27,7 +27,6 @@ from rescind.index.interface import (
     Search,
 )
 
-FILTERED = {SOURCE, VERSION}
 REQUEST_POINTS = 256  # well inside the server's 32 MB a request
 REQUEST_IDS = 10_000
 
@@ -74,7 +73,7 @@ class ServerIndex:
         """The number of shards is fixed, and a new replication factor makes no replica."""
         async with self._reaching(name):
             found = await self._client.get_collection(name)
-            await self._index_payloads(name, FILTERED - found.payload_schema.keys())
+            await self._index_payloads(name, set(FILTERED) - found.payload_schema.keys())
         params = found.config.params
         terms = (params.sparse_vectors or {}).get(SPARSE)
         return (
@@ -95,10 +94,8 @@ class ServerIndex:
                 await self._client.upsert(name, [struct(p) for p in points[start : start + REQUEST_POINTS]], wait=True)
 
     async def search(self, name: str, search: Search) -> tuple[Ranking, Ranking]:
-        hidden = models.FieldCondition(key=VERSION, match=models.MatchAny(any=search.hidden_versions))
-        view = models.Filter(
-            must=[models.FieldCondition(key=SOURCE, match=models.MatchAny(any=search.sources))],
-            must_not=[hidden] if search.hidden_versions else None,
+        view = search.view(
+            models.Filter, lambda key, ids: models.FieldCondition(key=key, match=models.MatchAny(any=ids))
         )
         terms = models.SparseVector(indices=search.terms.ids, values=search.terms.weights)
         scoped = models.SearchParams(idf=models.IdfCorpusParams(corpus=view))

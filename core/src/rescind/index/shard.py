@@ -13,7 +13,7 @@ import numpy as np
 import qdrant_edge as edge
 
 from rescind import files, processes, rpc
-from rescind.index.interface import DENSE, SOURCE, SPARSE, VERSION, Health, Ids, Point, Ranking, Search
+from rescind.index.interface import DENSE, FILTERED, SOURCE, SPARSE, Health, Ids, Point, Ranking, Search
 
 UNFLUSHED = "unflushed"
 """A file that is there during a write. If it outlasts the process, the shard may hold vectors that it does not list."""
@@ -55,8 +55,7 @@ class Shard:
             self._marker.unlink()
 
     async def search(self, search: Search) -> tuple[Ranking, Ranking]:
-        hidden = [edge.FieldCondition(VERSION, edge.MatchAny(search.hidden_versions))] if search.hidden_versions else []
-        view = edge.Filter(must=[edge.FieldCondition(SOURCE, edge.MatchAny(search.sources))], must_not=[*hidden])
+        view = search.view(edge.Filter, lambda field, ids: edge.FieldCondition(field, edge.MatchAny(ids)))
 
         def ranking(vector: Any, using: str, params: edge.SearchParams) -> Ranking:
             query = edge.Query.Nearest(vector, using)
@@ -107,7 +106,7 @@ def create(path: Path, dimensions: int) -> None:
         ),
     )
     shard = edge.EdgeShard.create(str(path), config)
-    for field in (SOURCE, VERSION):
+    for field in FILTERED:
         lookup = edge.IntegerIndexParams(lookup=True, range=False, enable_hnsw=field == SOURCE)
         shard.update(edge.UpdateOperation.create_field_index(field, lookup))
     _upsert(shard, [Point.sentinel(dimensions)])

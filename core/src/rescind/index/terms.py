@@ -13,10 +13,11 @@ from rescind.index.interface import Terms
 AVERAGE_TERMS = 100
 UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 
+_BM25 = Bm25(Bm25Config(avg_len=AVERAGE_TERMS, ascii_folding=True))
+
 
 class TermCoder:
     def __init__(self, key: bytes) -> None:
-        self._bm25 = Bm25(Bm25Config(avg_len=AVERAGE_TERMS, ascii_folding=True))
         self._cipher = Cipher(algorithms.AES(key), modes.ECB())  # one block for each term: a keyed function of it
 
     @classmethod
@@ -24,10 +25,10 @@ class TermCoder:
         return cls(bytes.fromhex(sealing.digest(digest_key, "terms", collection)))
 
     def of_passage(self, text: str) -> Terms:
-        return self._keyed(self._bm25.embed_document(_spaced(text)))
+        return self._keyed(_BM25.embed_document(_spaced(text)))
 
     def of_query(self, text: str) -> Terms:
-        return self._keyed(self._bm25.embed_query(_spaced(text)))
+        return self._keyed(_BM25.embed_query(_spaced(text)))
 
     def _keyed(self, plain: SparseVector) -> Terms:
         blocks = np.zeros((len(plain.indices), 4), "<u4")
@@ -35,6 +36,11 @@ class TermCoder:
         keyed = np.frombuffer(self._cipher.encryptor().update(blocks.tobytes()), "<u4")[::4]
         ids, first = np.unique(keyed, return_index=True)
         return Terms(ids.tolist(), np.array(plain.values)[first].tolist())
+
+
+def stems(text: str) -> set[int]:
+    """Not keyed, and so never to be stored."""
+    return set(_BM25.embed_query(_spaced(text)).indices)
 
 
 def _spaced(text: str) -> str:

@@ -1,90 +1,123 @@
-"""One batch of uploads, from bytes to live documents. Plain text is never anywhere but in this process's memory."""
+"""From files to live documents, a batch at a time. Plain text is never anywhere but in this process's memory."""
 
 import asyncio
-import os
-import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from pathlib import PurePath
-from typing import TypeVar
+import random
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
 
-from rescind import anonymity, limits, sealing, text
-from rescind.embedding import Embedder, Embedders
-from rescind.errors import Invalid, RescindError, Revoked, TooLarge, Unavailable
-from rescind.fence import Fence
-from rescind.index import MOST_CHUNKS, Point, point_ids, salted
-from rescind.index.terms import TermCoder
-from rescind.ingestion.chunking import Chunk, chunks
+from rescind.embedding import Encoders
+from rescind.errors import Invalid, Revoked, Unavailable
+from rescind.fence import Fence, Hold
+from rescind.index import Point
+from rescind.ingestion import copying, indexing
+from rescind.ingestion.documents import Document, Incoming, Reader, failed
 from rescind.ingestion.storing import store
-from rescind.ingestion.uploads import Ingested, Upload
-from rescind.ledger import Topic, collections, jobs, until, writing
-from rescind.ledger.catalog import Details
+from rescind.ingestion.uploads import Estimate, Ingested, Upload
+from rescind.ledger import Topic, collections, jobs, retiring, until, writing
 from rescind.ledger.collections import Collection
 from rescind.platform import Platform
-from rescind.provenance import Provenance, document_name, normal_subject
+from rescind.provenance import Provenance, document_name
 from rescind.resources import Datastore, Source
 
 T = TypeVar("T")
-U = TypeVar("U")
 
 PREPARE_SECONDS = 120
-BATCHES_AT_ONCE = 3
-
-
-@dataclass
-class Document:
-    upload: Upload
-    draft: writing.Draft
-    chunks: list[Chunk]
+AT_ONCE, AT_ONCE_FOR_ONE_OWNER = 4, 2
+BATCH_CHUNKS = 512
+SAMPLE_CHUNKS = 48
+POINT_OVERHEAD_BYTES, TERM_BYTES = 300, 16
 
 
 class Ingestor:
-    def __init__(self, platform: Platform, fence: Fence, embedders: Embedders) -> None:
-        self._platform, self._fence, self._embedders = platform, fence, embedders
-        self._threads = ThreadPoolExecutor(len(os.sched_getaffinity(0)), "embed", os.nice, (10,))
-        self._batches = asyncio.Semaphore(BATCHES_AT_ONCE)
-        self._running: set[asyncio.Task[list[Ingested]]] = set()
+    def __init__(self, platform: Platform, fence: Fence, encoders: Encoders) -> None:
+        self._platform, self._fence, self._encoders = platform, fence, encoders
+        self._turns = asyncio.Semaphore(AT_ONCE)
+        self._own_turns = defaultdict[str | None, asyncio.Semaphore](lambda: asyncio.Semaphore(AT_ONCE_FOR_ONE_OWNER))
+        self._running: set[asyncio.Future[Any]] = set()
 
     async def ingest(self, source: str, uploads: Sequence[Upload]) -> list[Ingested]:
         """Returns when the documents are searchable. A caller that goes away does not leave them half written."""
-        async with self._batches:
-            task = asyncio.create_task(self._ingest(source, uploads))
-            self._running.add(task)
-            task.add_done_callback(self._running.discard)
-            return await asyncio.shield(task)
+        for known_by in ([one.origin or one.filename for one in uploads], [one.id for one in uploads if one.id]):
+            if len(set(known_by)) < len(known_by):
+                raise Invalid("Two files in this request have the same origin or id. Give each its own.")
+        results: list[Ingested] = []
+        await self._to_the_end(self.take(source, map(Incoming.of, uploads), results.append, is_in_memory=True))
+        return results
 
-    async def _ingest(self, name: str, uploads: Sequence[Upload]) -> list[Ingested]:
-        if len({upload.origin or upload.filename for upload in uploads}) < len(uploads):
-            raise Invalid("Two files in this request have the same origin. Give each its own filename or origin.")
-        source, datastore = await self._admit(name)
-        collection = await self._collection(datastore)
-        embedder = await self._embedders.get(collection.embedding)
-        tier = self._fence.view.tiers.of(source.spec.license).name
+    async def take(
+        self, name: str, files: Iterable[Incoming], report: Callable[[Ingested], None], is_in_memory: bool = False
+    ) -> None:
+        """Files that are read as they go leave an erasure its turn between any two batches."""
+        async with self._turn(name) as (reader, _):
+            with self._fence.hold() as rest:
+                rest.is_undecided = is_in_memory
+                stream = (one for file in files for one in reader.read(file))
+                is_last = False
+                while not is_last:
+                    with self._fence.hold() as hold:
+                        # Until the ledger has said which documents these are, they may be any: every erasure waits.
+                        hold.is_undecided = True
+                        batch, is_last = await asyncio.to_thread(_next_batch, stream)
+                        rest.is_undecided &= not is_last
+                        for result in await self._write(hold, reader.source, batch):
+                            report(result)
+                        del batch
+            if reader.contents:
+                await self._platform.ledger.run(retiring.all_but, name, reader.contents)
 
-        def read(upload: Upload) -> Document | Ingested:
-            try:
-                return self._read(upload, source, tier, datastore.spec.chunking.tokens, embedder)
-            except (Invalid, TooLarge) as error:
-                return _failed(upload, error)
+    async def copy(self, name: str, copies: Sequence[copying.Copy]) -> list[Ingested]:
+        """Put documents that another Source has into this one too. Each stays one document, to be revoked as one."""
 
-        with self._fence.hold() as hold:
-            # Until the ledger has said which documents these are, they may be any: every erasure waits.
-            hold.is_undecided = True
-            results = await self._map(read, uploads)
-            documents = [result for result in results if isinstance(result, Document)]
-            drafts = [document.draft for document in documents]
-            begun = await self._platform.ledger.run(writing.begin, source, self._fence.holder.id, drafts)
-            pending = [(d, p) for d, p in zip(documents, begun, strict=True) if isinstance(p, writing.Pending)]
-            hold.depend(start.provenance for _, start in pending)
-            hold.is_undecided = False
-            try:
-                refused = await self._store(source, collection, embedder, pending) if pending else {}
-            except BaseException:
-                await self._abandon([p.version for _, p in pending])
-                raise
-        outcomes = (_outcome(document, start, refused) for document, start in zip(documents, begun, strict=True))
-        return [next(outcomes) if isinstance(result, Document) else result for result in results]
+        async def work() -> list[Ingested]:
+            results = []
+            async with self._turn(name) as (reader, _):
+                for one in copies:
+                    with self._fence.hold() as hold:
+                        document = await copying.document(self._platform, hold, reader.source, one)
+                        results += await self._write(hold, reader.source, [document])
+            return results
+
+        return await self._to_the_end(work())
+
+    async def estimate(self, name: str, uploads: Sequence[Upload]) -> Estimate:
+        """Reads everything, embeds a sample, and stores nothing."""
+        async with self._turn(name) as (reader, collection):
+            with self._fence.hold() as hold:
+                hold.is_undecided, began = True, time.perf_counter()
+                read = await asyncio.to_thread(lambda: [one for u in uploads for one in reader.read(Incoming.of(u))])
+                documents, reading = [one for one in read if isinstance(one, Document)], time.perf_counter() - began
+                passages = [(one.draft.details, passage) for one in documents for passage in one.passages]
+                sample = random.Random(0).sample(passages, min(len(passages), SAMPLE_CHUNKS))
+                trial = [indexing.Indexable(1, bytes(32), 0, details, [passage]) for details, passage in sample]
+                points = await indexing.points(collection, trial, self._encoders, bytes(32))
+        scale = len(passages) / max(len(sample), 1)
+        return Estimate(
+            documents=len(documents),
+            chunks=len(passages),
+            seconds=reading + (time.perf_counter() - began - reading) * scale,
+            index_bytes=int(sum(map(_stored_bytes, points)) * scale),
+            failed=[one for one in read if isinstance(one, Ingested) and one.error],
+        )
+
+    async def _to_the_end(self, work: Awaitable[T]) -> T:
+        task = asyncio.ensure_future(work)
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+        return await asyncio.shield(task)
+
+    @asynccontextmanager
+    async def _turn(self, name: str) -> AsyncIterator[tuple[Reader, Collection]]:
+        """No owner can take all the turns."""
+        source, _ = await self._admit(name)
+        async with self._own_turns[source.spec.tenant], self._turns:
+            source, datastore = await self._admit(name)
+            collection = await self._collection(datastore)
+            tokenize = (await self._encoders.embedder(collection.embedding)).tokenize
+            tiers, key = self._fence.view.tiers, self._platform.digest_key
+            yield Reader(source, tiers, key, datastore.spec.chunking.tokens, tokenize), collection
 
     async def _admit(self, name: str) -> tuple[Source, Datastore]:
         await self._fence.current()
@@ -115,46 +148,28 @@ class Ingestor:
             return found
         raise Unavailable(f"{datastore} is not ready. {found or 'Its embedding model is still being fetched.'}")
 
-    def _read(self, upload: Upload, source: Source, tier: str, budget: int, embedder: Embedder) -> Document:
-        if PurePath(upload.filename).suffix.lower() not in text.SUFFIXES:
-            raise Invalid(f"only text and Markdown can be read ({', '.join(text.SUFFIXES)})")
-        if len(upload.content) > limits.FILE_BYTES:
-            raise TooLarge(limits.FILE_TOO_LARGE)
-        body, key = text.decode(upload.content), self._platform.digest_key
-        pieces = list(chunks(body, budget, embedder.tokenize))
-        if not pieces:
-            raise Invalid("it has no text")
-        if len(pieces) > MOST_CHUNKS:
-            raise TooLarge(f"it makes more than {MOST_CHUNKS:,} chunks. Split it")
-        subjects = sorted({normal_subject(subject) for subject in upload.subjects})
-        draft = writing.Draft(
-            digest=sealing.digest(key, "text", " ".join(unicodedata.normalize("NFKC", body).split())),
-            origin=sealing.digest(key, "origin", f"{source.name}/{upload.origin or upload.filename}"),
-            name=sealing.digest(key, "filename", upload.filename),
-            subjects=tuple(anonymity.subject_digest(key, subject) for subject in subjects),
-            details=Details(filename=upload.filename, subjects=subjects, license=source.spec.license, tier=tier),
-        )
-        return Document(upload, draft, pieces)
+    async def _write(self, hold: Hold, source: Source, batch: Sequence[Document | Ingested]) -> list[Ingested]:
+        documents = [one for one in batch if isinstance(one, Document)]
+        drafts, source_id = [document.draft for document in documents], self._fence.view.id_of(source)
+        begun = await self._platform.ledger.run(writing.begin, source, self._fence.holder.id, drafts) if drafts else []
+        pending = [(d, p) for d, p in zip(documents, begun, strict=True) if isinstance(p, writing.Pending)]
+        hold.depend(start.provenance for _, start in pending)
+        hold.is_undecided = False
+        ours = [
+            indexing.Indexable(p.version, p.key, source_id, d.draft.details, d.passages, d.embedded) for d, p in pending
+        ]
 
-    async def _store(
-        self,
-        source: Source,
-        collection: Collection,
-        embedder: Embedder,
-        pending: list[tuple[Document, writing.Pending]],
-    ) -> dict[int, writing.Refused]:
-        view = self._fence.view
-        coder, source_id = TermCoder.of(self._platform.digest_key, collection.prefix), view.id_of(source)
-        counts = {start.version: len(document.chunks) for document, start in pending}
-        work = [(start, chunk) for document, start in pending for chunk in document.chunks]
+        async def points(collection: Collection) -> list[Point]:
+            return await indexing.points(collection, ours, self._encoders, self._platform.digest_key)
 
-        def point(item: tuple[int, tuple[writing.Pending, Chunk]]) -> Point:
-            id, (start, chunk) = item
-            dense, sealed = salted(embedder.embed(chunk.tokens)), sealing.seal(start.key, chunk.text.encode(), id)
-            return Point(id, source_id, dense, coder.of_passage(chunk.text), sealed)
-
-        points = await self._map(point, zip(point_ids(list(counts.items())).tolist(), work, strict=True))
-        return await store(self._platform, source, counts, points)
+        try:
+            counts = {one.version: len(one.passages) for one in ours}
+            refused = await store(self._platform, source, counts, points) if ours else {}
+        except BaseException:
+            await self._abandon([one.version for one in ours])
+            raise
+        outcomes = (_outcome(document, start, refused) for document, start in zip(documents, begun, strict=True))
+        return [next(outcomes) if isinstance(one, Document) else one for one in batch]
 
     async def _abandon(self, versions: list[int]) -> None:
         while True:
@@ -163,12 +178,22 @@ class Ingestor:
             except Unavailable:
                 await asyncio.sleep(1)
 
-    async def _map(self, function: Callable[[T], U], items: Iterable[T]) -> list[U]:
-        return await asyncio.to_thread(lambda: list(self._threads.map(function, items)))
+
+def _next_batch(stream: Iterator[Document | Ingested]) -> tuple[list[Document | Ingested], bool]:
+    batch, chunks, origins = list[Document | Ingested](), 0, set[str]()
+    for one in stream:
+        if isinstance(one, Document) and one.draft.origin in origins:
+            one = failed(one.label, Invalid("another file has the same id"))
+        origins.update([one.draft.origin] if isinstance(one, Document) else ())
+        batch.append(one)
+        if (chunks := chunks + (len(one.passages) if isinstance(one, Document) else 1)) >= BATCH_CHUNKS:
+            return batch, False
+    return batch, True
 
 
-def _failed(upload: Upload, cause: RescindError) -> Ingested:
-    return Ingested(filename=upload.filename, result="failed", error=str(cause), code=cause.code)
+def _stored_bytes(point: Point) -> int:
+    terms = len(point.terms.ids) + len(point.tags)
+    return point.dense.nbytes + len(point.text) * 4 // 3 + terms * TERM_BYTES + POINT_OVERHEAD_BYTES
 
 
 def _outcome(
@@ -176,16 +201,14 @@ def _outcome(
     start: writing.Refused | writing.Unchanged | writing.Pending,
     refused: dict[int, writing.Refused],
 ) -> Ingested:
-    filename = document.upload.filename
     match refused.get(start.version, start) if isinstance(start, writing.Pending) else start:
         case writing.Refused(revocation, still_served):
             cause = f'Revocation "{revocation}" covers it'
             if still_served:
                 cause += f", but not the copy that is already served. Revoke that too: {document_name(still_served)}"
-            return _failed(document.upload, Revoked(cause))
+            return failed(document.label, Revoked(cause))
         case writing.Unchanged(version):
-            name = document_name(version.document)
-            return Ingested(filename=filename, result="unchanged", document=name, chunks=version.chunks)
+            result, id, chunks = "unchanged", version.document, version.chunks
         case writing.Pending(provenance=provenance, replaces=replaces):
-            name, count = document_name(provenance.document or 0), len(document.chunks)
-            return Ingested(filename=filename, result="replaced" if replaces else "added", document=name, chunks=count)
+            result, id, chunks = "replaced" if replaces else "added", provenance.document or 0, len(document.passages)
+    return document.label.model_copy(update={"result": result, "document": document_name(id), "chunks": chunks})

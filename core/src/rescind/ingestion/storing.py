@@ -1,7 +1,7 @@
 """Making pending versions live: written to the active collection, and committed while it still is the active one."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
 from rescind.errors import Unavailable
@@ -16,12 +16,18 @@ RETRY_SECONDS = 0.05
 
 
 async def store(
-    platform: Platform, source: Source, chunks: dict[int, int], points: Sequence[Point]
+    platform: Platform,
+    source: Source,
+    chunks: dict[int, int],
+    points_for: Callable[[Collection], Awaitable[Sequence[Point]]],
 ) -> dict[int, writing.Refused]:
     """`chunks` has the number of points of each version. Returns the versions that were revoked meanwhile."""
     ledger, index = platform.ledger, platform.index
     collection, written = await ledger.run(writing.plan_chunks, source.spec.datastore, chunks), None
+    points, made_for = await points_for(collection), collection.prefix
     for _ in range(int(PATIENCE_SECONDS / RETRY_SECONDS)):
+        if collection.prefix != made_for:  # the Datastore's embedding model has changed meanwhile
+            points, made_for = await points_for(collection), collection.prefix
         try:
             if collection.name != written:
                 await index.write(collection.name, points)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
@@ -25,6 +26,8 @@ class State(StrEnum):
     LIVE = "live"
     REPLACED = "replaced"
     """No longer served. It leaves the index at the next rebuild, unless a hold covers it."""
+    LABEL = "label"
+    """No document, but what a tenant wrote on a vector store: sealed here, it is erased with the store."""
     ERASED = "erased"
     """Only its ids and its keyed digest are left."""
 
@@ -33,12 +36,35 @@ class Details(Value):
     """Sealed under the version's key."""
 
     filename: str
-    subjects: list[str]
-    license: str
-    tier: str
+    id: str | None = None
+    title: str | None = None
+    url: str | None = None
+    license: str | None = None
+    """The document's own, as it was written."""
+    subjects: list[str] = []
+    metadata: dict[str, Any] = {}
+    read_by: str = ""
+    """The tools, their releases and the settings that produced the text."""
+    size: int = 0
+    added_at: datetime | None = None
+    batch: str | None = None
+
+    @property
+    def declared(self) -> tuple[object, ...]:
+        """If any of this changes, the same text is a new version."""
+        return self.id, self.title, self.url, self.license, self.metadata, self.batch
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """What a search can filter by."""
+        own = {"filename": self.filename, "id": self.id, "title": self.title, "url": self.url}
+        return {name: value for name, value in own.items() if value} | self.metadata
+
+    def with_subjects(self, more: Sequence[str]) -> "Details":
+        return self.model_copy(update={"subjects": sorted({*self.subjects, *more})})
 
     def sealed(self, key: bytes) -> bytes:
-        return sealing.seal(key, self.model_dump_json().encode(), "details")
+        return sealing.seal(key, self.model_dump_json(exclude_defaults=True).encode(), "details")
 
 
 @dataclass(frozen=True)
@@ -50,6 +76,7 @@ class Version:
     datastore: str
     state: str
     chunks: int
+    license: str | None
 
 
 @dataclass(frozen=True)
@@ -58,6 +85,7 @@ class Opened:
     provenance: Provenance
     key: bytes
     details: Details
+    digest: str
 
 
 COLUMNS = [versions.c[name] for name in Version.__dataclass_fields__]
@@ -66,7 +94,7 @@ LIVE = versions.c.state == State.LIVE
 REPLACED_IN_INDEX = (versions.c.state == State.REPLACED) & versions.c.indexed
 
 _OPEN = (
-    select(*COLUMNS, versions.c.key, versions.c.details, versions.c.ring, ring_table.c.wrapped)
+    select(*COLUMNS, versions.c.key, versions.c.details, versions.c.digest, versions.c.ring, ring_table.c.wrapped)
     .join_from(versions, ring_table, versions.c.ring == ring_table.c.id)
     .where(versions.c.id.in_(bindparam("ids", expanding=True)))
 )
@@ -80,6 +108,7 @@ def covered_by(selector: Selector) -> ColumnElement[bool]:
         (selector.sources, versions.c.source.in_(selector.sources)),
         (selector.tenants, versions.c.tenant.in_(selector.tenants)),
         (selector.documents, versions.c.document.in_(selector.documents)),
+        (selector.licenses, versions.c.license.in_(selector.licenses)),
         (selector.subjects, versions.c.document.in_(tagged)),
     ]
     limits = [
@@ -107,6 +136,10 @@ def sources_of(tx: Transaction, selector: Selector) -> list[str]:
     return list(tx(select(versions.c.source).where(UNERASED, covered_by(selector)).distinct()).scalars())
 
 
+def own_licenses(tx: Transaction) -> list[str]:
+    return list(tx(select(versions.c.license).where(versions.c.license.is_not(None)).distinct()).scalars())
+
+
 def tagged_late(tx: Transaction, selector: Selector) -> tuple[int, ...]:
     """Documents that got one of these subjects after they were first served, so that a stream may not know of it."""
     late = select(subjects.c.document).where(subjects.c.digest.in_(selector.subjects), subjects.c.late)
@@ -118,7 +151,12 @@ def provenances(tx: Transaction, some: Sequence[Version]) -> list[Provenance]:
     for page in pages(list({version.document for version in some})):
         for row in tx(_SUBJECTS, {"documents": page}):
             tags[row.document].append(row.digest)
-    return [Provenance(v.source, v.tenant, v.document, tuple(tags.get(v.document, ()))) for v in some]
+    return [
+        Provenance(
+            v.source, v.tenant, v.document, tuple(tags.get(v.document, ())), licenses=(v.license,) if v.license else ()
+        )
+        for v in some
+    ]
 
 
 def open_versions(tx: Transaction, ids: Sequence[int]) -> list[Opened]:
@@ -130,7 +168,7 @@ def open_versions(tx: Transaction, ids: Sequence[int]) -> list[Opened]:
     for row, version, provenance in zip(rows, found, provenances(tx, found), strict=True):
         key = sealing.unseal(ring_keys[row.ring], row.key, row.id)
         details = Details.model_validate_json(sealing.unseal(key, row.details, "details"))
-        opened.append(Opened(version, provenance, key, details))
+        opened.append(Opened(version, provenance, key, details, row.digest))
     return opened
 
 
@@ -142,6 +180,8 @@ def unservable(tx: Transaction, suspects: Selector) -> list[tuple[Version, Prove
         found += matching(tx, Selector(documents=tuple(documents)))
     for digests in pages(suspects.subjects):
         found += matching(tx, Selector(subjects=tuple(digests)))
+    if suspects.licenses:
+        found += matching(tx, Selector(licenses=suspects.licenses))
     return list(zip(found, provenances(tx, found), strict=True))
 
 

@@ -11,6 +11,8 @@ from rescind.ledger.schema import collections, state
 from rescind.ledger.transaction import Topic, Transaction, new_id
 from rescind.resources.content import Datastore, Embedding
 
+SPARE = "/spare"
+
 _CHANGED = select(collections).where(collections.c.epoch > bindparam("since"))
 _GET = select(collections).where(collections.c.datastore == bindparam("datastore"))
 
@@ -24,6 +26,12 @@ class Collection:
     embedding: Embedding
     switching: bool = False
     """While a rebuild compares ids for the last time, no document is committed."""
+    is_spare: bool = False
+    """It serves nothing: it is being filled with another model's vectors, or has just been replaced."""
+
+    @property
+    def row(self) -> str:
+        return self.datastore + SPARE * self.is_spare
 
     @property
     def name(self) -> str:
@@ -44,8 +52,12 @@ def require(tx: Transaction, datastore: str) -> Collection:
     return _collection(tx(_GET, {"datastore": datastore}).one())
 
 
-def changed(tx: Transaction, since: int) -> list[Collection]:
-    return [_collection(row) for row in tx(_CHANGED, {"since": since})]
+def spare(tx: Transaction, datastore: str) -> Collection | None:
+    return get(tx, datastore + SPARE)
+
+
+def changed(tx: Transaction, since: int, spares_too: bool = False) -> list[Collection]:
+    return [one for one in map(_collection, tx(_CHANGED, {"since": since})) if spares_too or not one.is_spare]
 
 
 def planned(tx: Transaction, datastore: str, dimensions: int, embedding: Embedding) -> Collection:
@@ -55,7 +67,7 @@ def planned(tx: Transaction, datastore: str, dimensions: int, embedding: Embeddi
 def unlisted(tx: Transaction, names: list[str]) -> list[str]:
     """This installation's collections that no Datastore has, as after the ledger went back to before one was made."""
     is_preparing = jobs.is_claimed(tx, jobs.Kind.PREPARE)
-    ours, known = _ours(tx), tuple(collection.prefix for collection in changed(tx, 0))
+    ours, known = _ours(tx), tuple(collection.prefix for collection in changed(tx, 0, spares_too=True))
     found = [name for name in names if name.startswith(ours) and not name.startswith(known)]
     if found and is_preparing:
         raise Unavailable("A new Datastore's collection is being made.")
@@ -67,8 +79,32 @@ def _ours(tx: Transaction) -> str:
 
 
 def add(tx: Transaction, new: Collection) -> None:
+    _put(tx, new, overwrite=False)
+
+
+def new_spare(tx: Transaction, datastore: str, dimensions: int, embedding: Embedding) -> Collection:
+    _put(tx, new := replace(planned(tx, datastore, dimensions, embedding), is_spare=True))
+    return new
+
+
+def follow_spec(tx: Transaction, datastore: str) -> None:
+    """Have the collection made anew if the Datastore wants another model, and the spare dropped if it does not."""
+    wanted = resources.find(tx, Datastore, datastore)
+    if spare(tx, datastore) or (wanted and wanted.spec.embedding != require(tx, datastore).embedding):
+        jobs.add(tx, jobs.Kind.REEMBED, datastore)
+
+
+def swap(tx: Transaction, reserved: Collection, filled: Collection) -> None:
+    tx.lock()
+    _change(tx, reserved, switching=False)
+    _change(tx, filled, switching=False)
+    _put(tx, replace(require(tx, reserved.datastore), is_spare=True))
+    _put(tx, replace(filled, is_spare=False))
+
+
+def _put(tx: Transaction, new: Collection, overwrite: bool = True) -> None:
     row = {
-        "datastore": new.datastore,
+        "datastore": new.row,
         "prefix": new.prefix,
         "generation": new.generation,
         "reserved": new.generation,
@@ -77,16 +113,18 @@ def add(tx: Transaction, new: Collection) -> None:
         "embedding": new.embedding.plain(),
         "epoch": tx.advance(Topic.FENCE),
     }
-    tx.put(collections, [row], replace=False)
+    tx.put(collections, [row], overwrite)
     resources.touch(tx, Datastore, new.datastore)
 
 
-def reserve(tx: Transaction, datastore: str, beyond: int) -> tuple[Collection, Collection]:
-    """The active generation and the next. A rebuild that reserved an earlier one can no longer switch."""
+def reserve(tx: Transaction, of: Collection, beyond: int) -> tuple[Collection, Collection]:
+    """The present generation and the next. A rebuild that reserved an earlier one can no longer switch."""
     tx.lock()
-    row = tx(_GET, {"datastore": datastore}).one()
+    row = tx(_GET, {"datastore": of.row}).one()
+    if row.prefix != of.prefix:
+        raise _taken_over(of)
     generation = max(row.reserved, beyond) + 1
-    tx(update(collections).where(collections.c.datastore == datastore).values(reserved=generation, switching=False))
+    tx(update(collections).where(collections.c.datastore == of.row).values(reserved=generation, switching=False))
     return _collection(row), replace(_collection(row), generation=generation)
 
 
@@ -106,11 +144,16 @@ def switch(tx: Transaction, new: Collection) -> None:
 
 
 def _change(tx: Transaction, new: Collection, **values: Any) -> None:
-    ours = (collections.c.datastore == new.datastore, collections.c.reserved == new.generation)
-    if not tx(update(collections).where(*ours).values(values)).rowcount:
-        raise Unavailable(f'Datastore "{new.datastore}": a later rebuild has taken over.')
+    ours = (collections.c.datastore == new.row, collections.c.prefix == new.prefix)
+    if not tx(update(collections).where(*ours, collections.c.reserved == new.generation).values(values)).rowcount:
+        raise _taken_over(new)
+
+
+def _taken_over(collection: Collection) -> Unavailable:
+    return Unavailable(f'Datastore "{collection.datastore}": a later rebuild has taken over.')
 
 
 def _collection(row: Row[*tuple[Any, ...]]) -> Collection:
-    embedding = Embedding.model_validate(row.embedding)
-    return Collection(row.datastore, row.prefix, row.generation, row.dimensions, embedding, row.switching)
+    datastore, embedding = row.datastore.removesuffix(SPARE), Embedding.model_validate(row.embedding)
+    is_spare = datastore != row.datastore
+    return Collection(datastore, row.prefix, row.generation, row.dimensions, embedding, row.switching, is_spare)

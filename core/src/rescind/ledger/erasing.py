@@ -9,7 +9,8 @@ from sqlalchemy import delete, exists, false, func, insert, select, update
 from rescind import sealing
 from rescind.ledger import catalog, resources, rings
 from rescind.ledger.catalog import COLUMNS, LIVE, UNERASED, State, Version
-from rescind.ledger.schema import subjects, traces, versions
+from rescind.ledger.schema import subjects, synced, traces, versions
+from rescind.ledger.tombstones import Tombstone
 from rescind.ledger.transaction import Transaction, new_id, pages
 from rescind.provenance import Selector
 from rescind.resources import Source
@@ -81,7 +82,7 @@ def drop_traces(tx: Transaction, ids: Sequence[int]) -> None:
 def opens_planted_key(tx: Transaction) -> bool:
     """The control for asking after erased keys: plant one, ask in the same way, and commit nothing."""
     ring, id, key = rings.add(tx, "control"), new_id(), sealing.new_key()
-    details = catalog.Details(filename="", subjects=[], license="", tier="").sealed(key)
+    details = catalog.Details(filename="").sealed(key)
     row = {"id": id, "document": id, "ring": ring.id, "key": sealing.seal(ring.key, key, id), "details": details}
     blank = dict.fromkeys(("source", "datastore", "digest"), "")
     tx(insert(versions), {**row, **blank, "state": State.PENDING, "chunks": 0, "indexed": False, "epoch": 0})
@@ -90,15 +91,26 @@ def opens_planted_key(tx: Transaction) -> bool:
     return opened == [key]
 
 
-def mark_erased(tx: Transaction, tombstone: str, some: Sequence[Version]) -> None:
+def mark_erased(tx: Transaction, tombstone: Tombstone, some: Sequence[Version]) -> None:
     """Leave only the ids and the digest that refuses the text if it comes again."""
-    blank = dict.fromkeys(("origin", "name", "writer", "ring", "key", "details"))
+    blank: dict[str, str | None] = dict.fromkeys(
+        ("origin", "name", "container", "size", "writer", "ring", "key", "details")
+    )
+    blank |= {"digest": ""} if tombstone.allows_again else {}
     tx.lock()
     # The feed goes by the clock, and never backwards. Epochs come round again after a restore, and cursors do not.
     moment = max(time.time_ns() // 1000, (tx(select(func.max(versions.c.erased_at))).scalar() or 0) + 1)
-    stub = {"state": State.ERASED, "indexed": False, "tombstone": tombstone, "erased_at": moment, **blank}
+    tenants = tombstone.selector.tenants
+    stub = {"state": State.ERASED, "indexed": False, "tombstone": tombstone.name, "erased_at": moment, **blank}
+    owned = [s.name for s in resources.listed(tx, Source, True) if s.spec.tenant in tenants] if tenants else []
+    tx(delete(synced).where(synced.c.source.in_([*tombstone.selector.sources, *owned])))
     for page in pages(some):
-        tx(update(versions).where(versions.c.id.in_([version.id for version in page]), UNERASED).values(stub))
+        ours = versions.c.id.in_([version.id for version in page])
+        # The row of a file that has other records stays, or its removal would leave them in service.
+        files, other = select(versions.c.container).where(ours), versions.alias()
+        is_shared = exists().where(other.c.container == synced.c.container, other.c.id.not_in([v.id for v in page]))
+        tx(delete(synced).where(synced.c.container.in_(files), ~is_shared))
+        tx(update(versions).where(ours, UNERASED).values(stub))
         _untag(tx, [version.document for version in page])
     for source in {version.source for version in some}:
         resources.touch(tx, Source, source)
@@ -115,12 +127,13 @@ def erased_earlier(tx: Transaction, selector: Selector) -> int:
 
 
 def copies_elsewhere(tx: Transaction, selector: Selector) -> int:
-    """Live documents outside the selector with the same text as one inside it, and the same owner."""
+    """Live documents outside the selector with the same text as one inside it, which one tenant may see with it."""
     copy = versions.alias()
     inside = select(versions.c.id).where(catalog.covered_by(selector)).correlate(None)
-    same = (copy.c.digest == versions.c.digest) & copy.c.tenant.is_not_distinct_from(versions.c.tenant)
+    in_one_view = (copy.c.tenant == versions.c.tenant) | copy.c.tenant.is_(None) | versions.c.tenant.is_(None)
+    same = (copy.c.digest == versions.c.digest) & in_one_view
     chosen = (catalog.covered_by(selector), UNERASED, copy.c.state == State.LIVE, copy.c.id.not_in(inside))
-    count = select(func.count(copy.c.id.distinct())).join_from(versions, copy, same).where(*chosen)
+    count = select(func.count(copy.c.document.distinct())).join_from(versions, copy, same).where(*chosen)
     return int(tx(count).scalar_one())
 
 

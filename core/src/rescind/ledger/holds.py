@@ -16,6 +16,8 @@ class StoredHold(Value):
     released: bool
     sources: list[str] = []
     """Those that a licence or tier has covered. They stay held when their licence or the tier is edited."""
+    licenses: list[str] = []
+    """And the same for documents' own licences."""
     revision: int = 0
 
 

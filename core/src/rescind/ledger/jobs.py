@@ -1,5 +1,6 @@
 """Work for the worker. A job is there until it has succeeded, and each lane has one worker at a time."""
 
+import zlib
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -9,6 +10,7 @@ from rescind.ledger.schema import jobs, leases
 from rescind.ledger.transaction import Clock, Topic, Transaction
 
 LONGEST_PAUSE = 60
+SYNC_LANES = 4
 
 
 class Kind(StrEnum):
@@ -17,11 +19,16 @@ class Kind(StrEnum):
     ERASE = "erase"
     TIDY = "tidy"
     INSPECT = "inspect"
+    REEMBED = "reembed"
     PREPARE = "prepare"
+    SYNC = "sync"
 
     @property
-    def lane(self) -> str:
-        return "prepare" if self == Kind.PREPARE else "rebuild"
+    def lanes(self) -> list[str]:
+        """Syncs have several, so that a long one holds up few others."""
+        if self == Kind.SYNC:
+            return [f"sync-{number}" for number in range(SYNC_LANES)]
+        return ["prepare" if self == Kind.PREPARE else "rebuild"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,8 @@ class Job:
 
 def add(tx: Transaction, kind: Kind, key: str) -> None:
     """A job that is already running runs once more, as it may have begun before the caller's change."""
-    tx.put(jobs, [{"kind": kind, "key": key, "lane": kind.lane, "attempts": 0, "not_before": 0, "error": None}])
+    lane = kind.lanes[zlib.crc32(key.encode()) % len(kind.lanes)]
+    tx.put(jobs, [{"kind": kind, "key": key, "lane": lane, "attempts": 0, "not_before": 0, "error": None}])
     tx.announce(Topic.JOB_ADDED)
 
 
@@ -46,6 +54,10 @@ def get(tx: Transaction, kind: Kind, key: str) -> Job | None:
 def is_idle(tx: Transaction, lane: str) -> bool:
     """A job that keeps failing does not count."""
     return tx(select(jobs.c.key).where(jobs.c.lane == lane, jobs.c.error.is_(None)).limit(1)).first() is None
+
+
+def is_due(tx: Transaction, kind: Kind) -> bool:
+    return tx(select(jobs.c.key).where(jobs.c.kind == kind, jobs.c.not_before <= Clock()).limit(1)).first() is not None
 
 
 def is_claimed(tx: Transaction, kind: Kind) -> bool:

@@ -49,6 +49,7 @@ api_keys = Table(
     _key("id"),
     _column("digest"),
     _column("tenant", nullable=True),
+    _column("terms", JSON, nullable=True),
     _epoch(),
 )
 
@@ -76,6 +77,9 @@ versions = Table(
     _column("digest", index=True),
     _column("origin", nullable=True, index=True),
     _column("name", nullable=True),
+    _column("container", nullable=True, index=True),
+    _column("license", nullable=True, index=True),
+    _column("size", BigInteger, nullable=True),
     _column("writer", nullable=True, index=True),
     _column("ring", BigInteger, nullable=True, index=True),
     _column("key", LargeBinary, nullable=True),
@@ -95,6 +99,17 @@ subjects = Table(
     _column("late", Boolean),
     Index("ix_subjects_document", "document"),
 )
+
+synced = Table(
+    "synced",
+    metadata,
+    _key("container"),
+    _column("source", index=True),
+    _column("stamp", nullable=True),
+    _column("error", nullable=True),
+)
+
+syncs = Table("syncs", metadata, _key("source"), _column("record", JSON))
 
 traces = Table("traces", metadata, _key("version", BigInteger), _column("data", LargeBinary))
 

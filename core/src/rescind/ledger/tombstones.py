@@ -50,6 +50,7 @@ class Tombstone(Value):
     """Lease holders acknowledge this epoch when they have stopped releasing the target."""
     wipe_epoch: int = 0
     """And this one when they hold nothing of it."""
+    allows_again: bool = False
 
     @property
     def is_open(self) -> bool:
@@ -65,6 +66,9 @@ class Evidence(Value):
     """Each kind of artifact, before its erasure."""
     erased_earlier: int = 0
     copies: int = 0
+    near_copies: int = 0
+    """Among the `compared` documents of the target, those that a retained one nearly repeats."""
+    compared: int = 0
     sample: list[int] = []
     """Retained chunks on which quality is measured."""
     found_before: list[bool | None] = []

@@ -7,19 +7,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sqlalchemy import ColumnElement, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, insert, select, update
 
 from rescind import sealing
-from rescind.ledger import catalog, collections, jobs, resources, rings, tombstones
+from rescind.ledger import catalog, collections, jobs, resources, retiring, rings, tagging, tombstones
 from rescind.ledger.catalog import COLUMNS, Details, State, Version
 from rescind.ledger.collections import Collection
 from rescind.ledger.schema import subjects, versions
 from rescind.ledger.transaction import Topic, Transaction, new_id
 from rescind.provenance import Provenance
 from rescind.resources import Source
-
-MOST_REPLACED = 256
-"""Every search filters replaced versions out, so more than this many start a rebuild."""
 
 _CHANGE = update(versions).where(versions.c.id == bindparam("version"))
 
@@ -34,6 +31,11 @@ class Draft:
     name: str
     subjects: tuple[str, ...]
     details: Details
+    container: str | None = None
+    """A keyed digest of its file, which may hold other documents too."""
+    license: str | None = None
+    document: int | None = None
+    """Given if it is a copy of that document."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class Twin:
     digest: str
     origin: str | None
     name: str | None
+    container: str | None
     indexed: bool
     erased_by: str | None
 
@@ -74,12 +77,8 @@ def begin(tx: Transaction, source: Source, writer: str, drafts: Sequence[Draft])
     twins = _twins(tx, [draft.digest for draft in drafts], [draft.origin for draft in drafts])
     ids = _unused_ids(tx, len(drafts))
     earlier = [_earlier(source, draft, twins) for draft in drafts]
-    provenances = [
-        replace(twin.provenance, subjects=(*twin.provenance.subjects, *draft.subjects))
-        if twin
-        else Provenance(source.name, source.spec.tenant, id, draft.subjects)
-        for draft, twin, id in zip(drafts, earlier, ids, strict=True)
-    ]
+    provenances = [_provenance(source, *parts) for parts in zip(drafts, earlier, ids, strict=True)]
+    before = {one.version.id: one for one in catalog.open_versions(tx, [twin.version.id for twin in earlier if twin])}
     refusals = _refusals(tx, source, [draft.digest for draft in drafts], provenances, twins)
 
     ring = None
@@ -92,16 +91,15 @@ def begin(tx: Transaction, source: Source, writer: str, drafts: Sequence[Draft])
             outcomes.append(replace(refusal, still_served=provenance.document) if untagged else refusal)
             continue
         tags += [{"digest": tag, "document": provenance.document, "late": twin is not None} for tag in draft.subjects]
-        if twin and _is_same(twin, draft):
-            _name_subjects(tx, twin.version.id, draft.details.subjects)
-            if twin.origin != draft.origin:  # the file has moved, and its next edit will come from there
-                tx(_CHANGE, {"version": twin.version.id, "origin": draft.origin})
+        opened = before.get(twin.version.id) if twin else None
+        if twin and opened and _is_same(twin, draft) and opened.details.declared == draft.details.declared:
+            tagging.name(tx, opened, draft.details.subjects)
+            if (twin.origin, twin.container) != (draft.origin, draft.container):  # its next edit will come from there
+                tx(_CHANGE, {"version": twin.version.id, "origin": draft.origin, "container": draft.container})
             outcomes.append(Unchanged(twin.version))
             continue
         ring, key = ring or rings.with_room(tx, source.name), sealing.new_key()
-        details = draft.details
-        if twin and (before := catalog.open_versions(tx, [twin.version.id])):
-            details = _with_subjects(details, before[0].details.subjects)
+        details = draft.details.with_subjects(opened.details.subjects if opened else ())
         rows.append(
             {
                 "id": id,
@@ -115,6 +113,9 @@ def begin(tx: Transaction, source: Source, writer: str, drafts: Sequence[Draft])
                 "digest": draft.digest,
                 "origin": draft.origin,
                 "name": draft.name,
+                "container": draft.container,
+                "license": draft.license,
+                "size": details.size,
                 "writer": writer,
                 "ring": ring.id,
                 "key": sealing.seal(ring.key, key, id),
@@ -122,7 +123,7 @@ def begin(tx: Transaction, source: Source, writer: str, drafts: Sequence[Draft])
                 "epoch": epoch,
             }
         )
-        outcomes.append(Pending(id, key, provenance, replaces=twin is not None))
+        outcomes.append(Pending(id, key, provenance, replaces=twin is not None and twin.version.state == State.LIVE))
     if rows:
         tx(insert(versions), rows)
     tx.put(subjects, tags, replace=False)
@@ -151,12 +152,7 @@ def commit(tx: Transaction, source: Source, ids: Sequence[int], written: Collect
 
     accepted = [version for version in ours if version.id not in refused and version.state == State.PENDING]
     assert len(accepted) + len(refused) == len(ids), "only a writer, or proof that it is gone, ends its versions"
-    superseded = update(versions).where(catalog.LIVE, versions.c.document.in_([v.document for v in accepted]))
-    if tx(superseded.values(state=State.REPLACED)).rowcount:
-        tx.advance(Topic.FENCE)
-        stale = select(func.count()).where(catalog.REPLACED_IN_INDEX)
-        if tx(stale.where(versions.c.datastore == active.datastore)).scalar_one() > MOST_REPLACED:
-            jobs.add(tx, jobs.Kind.TIDY, active.datastore)
+    retiring.where(tx, versions.c.document.in_([v.document for v in accepted]) & (versions.c.source == source.name))
     live = update(versions).where(versions.c.id.in_([version.id for version in accepted]))
     tx(live.values(state=State.LIVE, writer=None, epoch=tx.advance()))
     resources.touch(tx, Source, source.name)
@@ -189,7 +185,7 @@ def _unused_ids(tx: Transaction, count: int) -> list[int]:
 
 def _twins(tx: Transaction, digests: list[str], origins: list[str]) -> dict[str, list[Twin]]:
     """Keyed by both digest and origin."""
-    more = (versions.c.digest, versions.c.origin, versions.c.name, versions.c.indexed, versions.c.tombstone)
+    more = [versions.c[name] for name in ("digest", "origin", "name", "container", "indexed", "tombstone")]
     rows = tx(select(*COLUMNS, *more).where(versions.c.digest.in_(digests) | versions.c.origin.in_(origins))).all()
     found = [catalog.as_version(row) for row in rows]
     twins: dict[str, list[Twin]] = defaultdict(list)
@@ -206,6 +202,13 @@ def _earlier(source: Source, draft: Draft, twins: dict[str, list[Twin]]) -> Twin
     moved = [twin for twin in twins[draft.digest] if twin.name == draft.name and twin.version.state == State.LIVE]
     ours = [twin for twin in from_there or moved if twin.version.source == source.name]
     return max(ours, key=lambda twin: twin.version.state == State.LIVE, default=None)
+
+
+def _provenance(source: Source, draft: Draft, twin: Twin | None, id: int) -> Provenance:
+    """A new version answers for all that the last one did, so that no edit gets a document past a block."""
+    known = twin.provenance if twin else Provenance(source.name, source.spec.tenant, draft.document or id)
+    licenses = (*known.licenses, *filter(None, [draft.license]))
+    return replace(known, subjects=(*known.subjects, *draft.subjects), licenses=licenses)
 
 
 def _is_same(twin: Twin, draft: Draft) -> bool:
@@ -229,17 +232,8 @@ def _refusals(
             for tombstone in (*erased_by, *stones.covering(twin.provenance)):
                 selector = tombstone.selector
                 binds = twin.version.source == source.name or selector.sources or selector.subjects
-                if binds and source.name not in selector.exempt:
+                if binds and source.name not in selector.exempt and not tombstone.allows_again:
                     return Refused(tombstone.name)
         return None
 
     return [refusal(digest, provenance) for digest, provenance in zip(digests, provenances, strict=True)]
-
-
-def _with_subjects(details: Details, more: list[str]) -> Details:
-    return details.model_copy(update={"subjects": sorted({*details.subjects, *more})})
-
-
-def _name_subjects(tx: Transaction, version: int, names: list[str]) -> None:
-    for opened in catalog.open_versions(tx, [version] if names else []):
-        tx(_CHANGE, {"version": version, "details": _with_subjects(opened.details, names).sealed(opened.key)})

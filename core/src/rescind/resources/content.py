@@ -1,13 +1,18 @@
 """The resources that say what content there is, under which licence, and who may read it."""
 
-from typing import ClassVar, Literal
+from datetime import datetime
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from rescind.resources.base import Instant, Name, Note, Resource, Status
+from rescind.resources.revocation import Duration
 from rescind.values import Value
 
 Place = Literal["weights", "adapter", "datastore"]
+
+MADE_FOR = "rescind.dev/made-for"
+FILES, VECTOR_STORE = "files", "vector-store"
 
 
 class LicenseTierSpec(Value):
@@ -28,7 +33,31 @@ class LicenseTier(Resource):
     spec: LicenseTierSpec = LicenseTierSpec()
 
 
+class Uploads(Value):
+    datastore: Name | None = None
+    """Where they go. By default the only Datastore that the Tenant reads, or the only one that there is."""
+    license: str = Field("LicenseRef-Owned", min_length=1, max_length=500)
+    """The licence of the files and vector stores that it makes from now on."""
+
+
+class Limits(Value):
+    requests_per_minute: int | None = Field(None, ge=1)
+    """At each gateway. By default, any number."""
+    concurrent_requests: int = Field(32, ge=1, le=1000)
+    """At each gateway. Four times as many may wait their turn, and any more are refused."""
+    storage_mi_b: int = Field(1024, ge=0)
+    """The size of its uploaded files. A file counts once more for each vector store that has it."""
+    files: int = Field(10_000, ge=0)
+    """How many uploaded files it may have, counted in the same way."""
+    vector_stores: int = Field(100, ge=0)
+    """How many vector stores it may have."""
+
+
 class TenantSpec(Value):
+    uploads: Uploads = Uploads()
+    """What the Tenant adds through the OpenAI API."""
+    limits: Limits = Limits()
+    """So that one Tenant cannot crowd out the others."""
     key_secret: Name | None = None
     """On Kubernetes, a Secret of your own with the Tenant's key as `api-key`. By default the operator makes one."""
 
@@ -40,11 +69,26 @@ class Tenant(Resource):
     spec: TenantSpec = TenantSpec()
 
 
-class Embedding(Value):
+class Encoder(Value):
+    model: str
+    file: str | None = None
+    """The weights inside it. By default `onnx/model_quantized.onnx` if it has that, or else `model.safetensors`."""
+
+
+class Embedding(Encoder):
     model: str = Field("Xenova/all-MiniLM-L6-v2", min_length=1)
-    """A Hugging Face repository or an absolute folder with a mean-pooled ONNX encoder and its `tokenizer.json`."""
-    file: str = "onnx/model_quantized.onnx"
-    """The ONNX file inside it."""
+    """A Hugging Face repository or an absolute folder with a sentence encoder. The default knows only English."""
+    query_prefix: str | None = Field(None, max_length=100)
+    """What the model expects before a query. By default, what it declares."""
+    passage_prefix: str | None = Field(None, max_length=100)
+    """And before a passage."""
+
+
+class Reranker(Encoder):
+    model: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
+    """A Hugging Face repository or an absolute folder with a cross-encoder."""
+    candidates: int = Field(20, ge=2, le=200)
+    """How many passages it reads for each search."""
 
 
 class Chunking(Value):
@@ -63,7 +107,9 @@ class DatastoreSpec(Value):
     readers: list[Name] = []
     """The Tenants that may read the Sources here that name neither a tenant nor readers."""
     embedding: Embedding = Embedding()
-    """Cannot change once the Datastore has been Ready."""
+    """A change embeds every document again, while the old vectors go on serving."""
+    reranker: Reranker | None = None
+    """Orders the best passages more carefully, and far more slowly. `{}` takes the defaults."""
     chunking: Chunking = Chunking()
     """How documents are split."""
     sharding: Sharding = Sharding()
@@ -71,6 +117,8 @@ class DatastoreSpec(Value):
 
 
 class DatastoreStatus(Status):
+    embedding: str | None = None
+    """The model whose vectors are being served."""
     lost_documents: int | None = None
     """Documents that the ledger lists and the index lacks, as after an old index was restored. Ingest them again."""
 
@@ -90,11 +138,32 @@ class Acquisition(Value):
     """The contract, invoice or address that shows it."""
 
 
+def _address(uri: str) -> str:
+    if "::" in uri or not (uri.startswith("/") or "://" in uri):
+        raise ValueError("give an absolute path, or an address such as s3://bucket/folder, with no `::` chain")
+    return uri
+
+
+class Sync(Value):
+    uri: Annotated[str, Field(max_length=2000), AfterValidator(_address)]
+    """A folder or a file: an absolute path, or any address that fsspec reaches, such as `s3://` or `https://`."""
+    every: Duration = "PT1H"
+    """The time from the end of one sync to the start of the next."""
+    encoding: str | None = Field(None, max_length=40)
+    """That of all its text files. By default it is found for each."""
+
+
+class Synced(Value):
+    finished_at: datetime
+    files: int
+    failed: int
+
+
 class SourceSpec(Value):
     datastore: Name
     """Cannot change."""
     license: str = Field(min_length=1, max_length=500)
-    """An SPDX expression. `OR` takes the freer tier, `AND` the stricter, and anything unknown is high-risk."""
+    """An SPDX expression or a clear name. `OR` takes the freer tier, `AND` the stricter; the unknown is high-risk."""
     acquisition: Acquisition | None = None
     """How the rights were obtained, for the record."""
     attribution: Note | None = None
@@ -105,6 +174,8 @@ class SourceSpec(Value):
     """Who may read a Source without an owner, in place of the Datastore's readers."""
     expires: Instant | None = None
     """When the rights end. The Source then revokes itself. A date alone means the start of that day in UTC."""
+    sync: Sync | None = None
+    """Keeps the Source in step with the files there. One that is removed stops being served, and is not erased."""
     supersedes: list[Name] = Field([], max_length=1000)
     """Revocations whose content this new grant of rights may take again. Cannot change."""
 
@@ -116,6 +187,8 @@ class SourceStatus(Status):
     """How many it holds."""
     chunks: int | None = None
     """How many passages those make."""
+    sync: Synced | None = None
+    """The last sync that ran to its end."""
 
 
 class Source(Resource):
@@ -126,3 +199,8 @@ class Source(Resource):
     kind: Literal["Source"] = "Source"
     spec: SourceSpec
     status: SourceStatus = SourceStatus()
+
+    @property
+    def made_for(self) -> str | None:
+        """Of one that the OpenAI API made, and that only the ledger has."""
+        return (self.metadata.labels or {}).get(MADE_FOR)

@@ -11,7 +11,11 @@ from rescind.values import Value
 
 class Retrieval(Value):
     passages: int = Field(5, ge=1, le=50)
-    """How many passages go into the prompt."""
+    """How many passages are retrieved for a prompt."""
+    tokens: int = Field(400, ge=32)
+    """The budget for their best sentences, at four bytes a token. Questions that need whole passages get those."""
+    footnotes: bool = True
+    """Whether a plain answer ends with a list of its sources, for chat clients that show only the text."""
 
 
 class VllmArguments(Value):
@@ -44,6 +48,8 @@ class Engine(Value):
     """How many GPUs of one machine or pod each replica takes."""
     quantization: str | None = Field(None, pattern=r"^[a-z0-9_-]{1,40}$")
     """One of vLLM's methods, such as `fp8` or `awq`. It needs a GPU. By default, what the weights declare."""
+    tool_parser: str = Field("hermes", pattern=r"^[a-z0-9_-]{1,40}$")
+    """The one of vLLM's parsers that reads this model's tool calls."""
     arguments: VllmArguments = VllmArguments()
 
 

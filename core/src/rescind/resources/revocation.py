@@ -67,9 +67,9 @@ class Target(Value):
     tenant: Name | None = None
     """Everything that the Tenant owns. Its keys stop working."""
     license: str | None = Field(None, min_length=1, max_length=500)
-    """Every Source that cannot do without this SPDX licence."""
+    """Every Source or document that cannot do without this SPDX licence."""
     tier: Name | None = None
-    """Every Source in this LicenseTier."""
+    """Every Source in this LicenseTier, and every document whose own licence is in it."""
     except_: list[Kept] | None = Field(None, alias="except", max_length=10_000)
     """Documents about the subject that must be kept."""
 
@@ -145,12 +145,20 @@ class RevocationSpec(Value):
     """Erase without the policy's grace."""
     withdrawn: bool = False
     """Lift the block, for good. Possible until erasure begins."""
+    allow_again: bool = False
+    """For `documents`: keep no digest, so that their text can be ingested again. Cannot change."""
     received_at: Instant | None = None
     """When the request arrived, which is when the deadline starts. By default, now. Cannot change."""
     extensions: list[Extension] = Field([], max_length=100)
     """Extensions of the deadline. They can be added but not changed, and the receipt lists them."""
     policy: Name | None = None
     """By default, the most urgent policy among the tiers of the content. Cannot change."""
+
+    @model_validator(mode="after")
+    def _only_documents_come_again(self) -> Self:
+        if self.allow_again and not self.target.documents:
+            raise ValueError("allowAgain is only for a target of documents")
+        return self
 
 
 class RevocationStatus(Status):

@@ -4,14 +4,15 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from rescind import sealing
 from rescind.errors import Invalid
-from rescind.fence import Fence, Hold
-from rescind.index import CollectionMissing, point_ids, version_of
-from rescind.ledger import Transaction, catalog, collections
+from rescind.fence import Fence, Hold, View
+from rescind.ledger import Transaction, catalog
 from rescind.ledger.catalog import Opened
 from rescind.platform import Platform
-from rescind.provenance import Selector, document_name
+from rescind.provenance import Selector
+from rescind.reading import passages_of
+from rescind.resources import Source
+from rescind.retrieval.hits import Described, described
 from rescind.values import Value
 
 PAGE_VERSIONS = 200
@@ -23,15 +24,11 @@ PLAIN = str.maketrans(
 MARKS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060*_`]")
 
 
-class Listed(Value):
-    document: str
-    source: str
+class Listed(Described):
     tenant: str | None
-    filename: str
     chunks: int
     subjects: list[str]
-    license: str
-    tier: str
+    read_by: str
     excerpt: str | None = None
 
 
@@ -45,8 +42,9 @@ class Page(Value):
 
 async def listing(platform: Platform, fence: Fence, hold: Hold, source: str | None, after: int) -> Page:
     opened, following = await platform.ledger.run(_page, after, Selector(sources=(source,)) if source else None, False)
+    await fence.current(await platform.ledger.run(Transaction.epoch))  # so that it knows each one's Source
     shown = _releasable(fence, hold, opened)
-    return Page(documents=[_listed(one) for one in shown], searched=len(shown), next=following)
+    return Page(documents=[_listed(fence.view, one) for one in shown], searched=len(shown), next=following)
 
 
 async def find(platform: Platform, fence: Fence, hold: Hold, phrases: Sequence[str], after: int) -> Page:
@@ -57,18 +55,18 @@ async def find(platform: Platform, fence: Fence, hold: Hold, phrases: Sequence[s
     # Chunks are cut at spaces where there are any, and inside a word where there are none.
     pattern = re.compile("|".join("\0?".join("[ \0]" if c == " " else re.escape(c) for c in n) for n in needles))
     opened, following = await platform.ledger.run(_page, after, None, True)
+    await fence.current(await platform.ledger.run(Transaction.epoch))
     searched = _releasable(fence, hold, opened)
-    try:
-        texts = await _texts(platform, searched)
-    except CollectionMissing:
-        texts = await _texts(platform, searched)
-    found = []
+    stored, found = await passages_of(platform, searched), []
     for one in searched:
-        text = "\0".join(map(_folded, [*texts.get(one.version.id, ()), one.details.filename]))
+        texts, details = [passage.text for passage in stored[one.version.id].passages], one.details
+        text = "\0".join(
+            map(_folded, [*texts, *map(str, details.fields.values()), details.filename, details.license or ""])
+        )
         if match := pattern.search(text):
             excerpt = text[max(match.start() - EXCERPT_MARGIN, 0) : match.end() + EXCERPT_MARGIN]
-            found.append(_listed(one, excerpt.replace("\0", " ")))
-    unreadable = sum(len(texts.get(one.version.id, ())) < one.version.chunks for one in searched)
+            found.append(_listed(fence.view, one, excerpt.replace("\0", " ").strip()))
+    unreadable = sum(len(stored[one.version.id].passages) < one.version.chunks for one in searched)
     return Page(documents=found, searched=len(searched), unreadable=unreadable, next=following)
 
 
@@ -90,28 +88,13 @@ def _releasable(fence: Fence, hold: Hold, opened: list[Opened]) -> list[Opened]:
     return free
 
 
-async def _texts(platform: Platform, opened: list[Opened]) -> dict[int, list[str]]:
-    keys, texts = {one.version.id: one.key for one in opened}, dict[int, list[str]]()
-    for datastore in {one.version.datastore for one in opened}:
-        active = await platform.ledger.run(collections.require, datastore)
-        ids = point_ids([(one.version.id, one.version.chunks) for one in opened if one.version.datastore == datastore])
-        for point in sorted(await platform.index.read(active.name, ids.tolist()), key=lambda point: point.id):
-            version = version_of(point.id)
-            texts.setdefault(version, []).append(sealing.unseal(keys[version], point.text, point.id).decode())
-    return texts
-
-
 def _folded(text: str) -> str:
     return " ".join(MARKS.sub("", unicodedata.normalize("NFKD", text).casefold().translate(PLAIN)).split())
 
 
-def _listed(opened: Opened, excerpt: str | None = None) -> Listed:
-    version = opened.version
-    return Listed(
-        document=document_name(version.document),
-        source=version.source,
-        tenant=version.tenant,
-        chunks=version.chunks,
-        excerpt=excerpt,
-        **dict(opened.details),
-    )
+def _listed(view: View, opened: Opened, excerpt: str | None = None) -> Listed:
+    version, details = opened.version, opened.details
+    own = {"tenant": version.tenant, "chunks": version.chunks, "subjects": details.subjects, "read_by": details.read_by}
+    source = view.find(Source, version.source, deleted_too=True)
+    assert source, "a Source is never forgotten"
+    return Listed(**described(view, source, opened), **own, excerpt=excerpt)

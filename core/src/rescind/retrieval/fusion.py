@@ -6,11 +6,14 @@ from typing import TypeVar
 
 K = TypeVar("K", bound=Hashable)
 
+RERANKER_SHARE = 0.5
 
-def fuse(rankings: Sequence[Sequence[tuple[K, float]]], limit: int) -> list[tuple[K, float]]:
+
+def fuse(rankings: Sequence[Sequence[tuple[K, float]]], limit: int, votes: int) -> list[tuple[K, float]]:
     """Average the scores, each scaled to between 0 and 1 within its own ranking.
 
     A ranking that was cut at `limit` is scaled from its last score, the most that an unlisted passage can have.
+    `votes` is how many of the rankings one passage can be in.
     """
     fused: dict[K, float] = defaultdict(float)
     for ranking in filter(None, rankings):
@@ -18,5 +21,12 @@ def fuse(rankings: Sequence[Sequence[tuple[K, float]]], limit: int) -> list[tupl
         floor = min(scores) if len(scores) >= limit else min(0.0, *scores)
         spread = max(scores) - floor
         for key, score in ranking:
-            fused[key] += ((score - floor) / spread if spread else 1.0) / len(rankings)
+            fused[key] += ((score - floor) / spread if spread else 1.0) / votes
     return sorted(fused.items(), key=lambda item: -item[1])
+
+
+def blend(fused: Sequence[float], judged: Sequence[float]) -> list[float]:
+    """A cross-encoder's scores for the first candidates, mixed in: alone, it is worse than the two rankings."""
+    low, spread = min(judged), max(judged) - min(judged) or 1
+    scaled = [(score - low) / spread for score in judged] + [0.0] * (len(fused) - len(judged))
+    return [(1 - RERANKER_SHARE) * ours + RERANKER_SHARE * theirs for ours, theirs in zip(fused, scaled, strict=True)]

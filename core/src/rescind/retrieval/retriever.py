@@ -3,96 +3,125 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from rescind import sealing
-from rescind.embedding import MOST_TOKENS, Embedders
+from rescind.embedding import Encoders
+from rescind.errors import RescindError
 from rescind.fence import Fence, Hold
-from rescind.index import SENTINEL, CollectionMissing, Ranking, Search, version_of
+from rescind.filters import Filter
+from rescind.index import SENTINEL, CollectionMissing, Search, version_of
+from rescind.index.interface import Clause
+from rescind.index.tags import TagCoder
 from rescind.index.terms import TermCoder
 from rescind.ledger import Transaction, catalog
 from rescind.ledger.catalog import Opened, State
 from rescind.ledger.collections import Collection
+from rescind.passages import Passage
 from rescind.platform import Platform
-from rescind.provenance import Selector, document_name
-from rescind.resources import Source
-from rescind.retrieval.fusion import fuse
-from rescind.values import Value
+from rescind.provenance import Selector
+from rescind.resources import Datastore, Source
+from rescind.resources.content import Embedding, Reranker
+from rescind.retrieval import fusion
+from rescind.retrieval.duplicates import Shown
+from rescind.retrieval.hits import Hit, hit
 
 CANDIDATES = 50
-INLINE_TOKENS = 64
-"""A query this short is embedded in less time than a hand-over to another thread takes on a busy machine."""
+MOST_CANDIDATES = 1000
+"""How far a search looks when copies of the same passages fill its first ranks."""
 
+Sources = Mapping[str, Sequence[int]]
+"""For each Datastore, the ids of the Sources to search."""
 Found = tuple[tuple[str, int], float]
 """A collection's name and a point's id, with its score."""
 
 
-class Hit(Value):
-    source: str
-    document: str
-    filename: str
-    license: str
-    tier: str
-    attribution: str | None = None
-    score: float
+@dataclass(frozen=True)
+class Query:
     text: str
+    count: int
+    earlier: str = ""
+    """What was said before, on which a follow-up question may lean."""
+    filters: Sequence[Filter] = ()
+    reranks: bool = True
+
+
+@dataclass(frozen=True)
+class Candidate:
+    opened: Opened
+    passage: Passage
+    score: float
 
 
 class Retriever:
-    def __init__(self, platform: Platform, fence: Fence, embedders: Embedders) -> None:
-        self._platform, self._fence, self._embedders = platform, fence, embedders
-        self._coders: dict[str, TermCoder] = {}
+    def __init__(self, platform: Platform, fence: Fence, encoders: Encoders) -> None:
+        self._platform, self._fence, self.encoders = platform, fence, encoders
+        self._coders: dict[str, tuple[TermCoder, TagCoder]] = {}
         self._hidden: tuple[int, dict[str, list[int]]] = (0, {})
+        self._coming: dict[str, asyncio.Task[None]] = {}
 
-    async def search(self, hold: Hold, query: str, reader: str, datastores: Sequence[str], count: int) -> list[Hit]:
+    async def search(self, hold: Hold, query: Query, sources: Sources, reader: str | None = None) -> list[Hit]:
         """The hold comes to depend on every hit."""
-        sources = {datastore: self._fence.view.readable(reader, datastore) for datastore in datastores}
-        return await self.search_sources(hold, query, sources, count, reader)
+        view = self._fence.view
+        datastores = [found for name, ids in sources.items() if ids and (found := view.find(Datastore, name))]
+        reranker = next((one.spec.reranker for one in datastores if one.spec.reranker and query.reranks), None)
+        with self._fence.hold() as weighing:
+            wanted = max(query.count, reranker.candidates if reranker else 0)
+            try:
+                candidates = await self._candidates(weighing, query, wanted, sources, reader)
+            except CollectionMissing:
+                await self._fence.current(await self._platform.ledger.run(Transaction.epoch))
+                candidates = await self._candidates(weighing, query, wanted, sources, reader)
+            if reranker and len(candidates) > 1:
+                candidates = await self._reranked(query, candidates, reranker)
+            chosen = [one for one in candidates if self.may_serve(one.opened, reader)][: query.count]
+            hold.depend(one.opened.provenance for one in chosen)
+            return [hit(self._fence.view, one.opened, one.passage, one.score) for one in chosen]
 
     async def warm(self, collection: Collection) -> None:
-        await self._embedders.get(collection.embedding)
+        await self.encoders.embedder(collection.embedding)
         await self._platform.index.read(collection.name, [SENTINEL])
 
-    async def search_sources(
-        self, hold: Hold, query: str, sources: Mapping[str, list[int]], count: int, reader: str | None = None
-    ) -> list[Hit]:
-        try:
-            return await self._search(hold, query, sources, count, reader)
-        except CollectionMissing:
-            await self._fence.current(await self._platform.ledger.run(Transaction.epoch))
-            return await self._search(hold, query, sources, count, reader)
+    def may_serve(self, opened: Opened, reader: str | None = None) -> bool:
+        view = self._fence.view
+        is_served = opened.version.state == State.LIVE and view.find(Source, opened.version.source) is not None
+        return is_served and not view.refusal(opened.provenance, reader)
 
-    async def _search(
-        self, hold: Hold, query: str, sources: Mapping[str, list[int]], count: int, reader: str | None
-    ) -> list[Hit]:
-        active, hidden, limit = self._fence.view.collections, await self._hidden_versions(), max(count * 2, CANDIDATES)
-        dense: list[Found] = []
-        sparse: list[Found] = []
+    async def _candidates(
+        self, hold: Hold, query: Query, count: int, sources: Sources, reader: str | None
+    ) -> list[Candidate]:
+        limit = max(count * 2, CANDIDATES)
+        while True:
+            ranked, shown, distinct = await self._rank(query, sources, limit), Shown(query.text), list[Candidate]()
+            has_more, step = len(ranked) >= limit and limit < MOST_CANDIDATES, count
+            while ranked and len(distinct) < count:
+                opened = await self._open(hold, ranked[:step], reader)
+                distinct += [one for one in opened if shown.admits(one.passage.headed(one.opened.details.title))]
+                ranked, step = ranked[step:], step * 2
+            if len(distinct) >= count or not has_more:
+                return distinct[:count]
+            limit = min(limit * 5, MOST_CANDIDATES)
+
+    async def _rank(self, query: Query, sources: Sources, limit: int) -> list[Found]:
+        """A follow-up is searched both alone and after what came before, as it may have changed the subject."""
+        active, hidden = self._fence.view.collections, await self._hidden_versions()
+        texts = [query.text, *([f"{query.earlier}\n{query.text}"] if query.earlier else [])]
+        pooled: dict[tuple[str, bool, str], list[Found]] = defaultdict(list)
         for collection in [active[name] for name, ids in sources.items() if ids and name in active]:
-            name = collection.datastore
-            rankings = await self._rank(collection, query, sources[name], hidden.get(name, []), limit)
-            for pooled, ranking in zip((dense, sparse), rankings, strict=True):
-                pooled += [((collection.name, point), score) for point, score in ranking]
+            name, embedder = collection.datastore, await self.encoders.embedder(collection.embedding)
+            self._prepare_for_change(collection)
+            terms, tags = self._coders_of(collection)
+            tagged = Clause("must", [*map(tags.of_filter, query.filters)]) if query.filters else None
+            for text in texts:
+                vector, scope = await embedder.query(text), (list(sources[name]), hidden.get(name, []))
+                search = Search(vector, terms.of_query(text), *scope, limit, tagged)
+                dense, sparse = await self._platform.index.search(collection.name, search)
+                # Two models' scores are not on one scale.
+                for key, ranking in (((text, True, collection.embedding.model), dense), ((text, False, ""), sparse)):
+                    pooled[key] += [((collection.name, point), score) for point, score in ranking]
+        return fusion.fuse(list(pooled.values()), limit, 2 * len(texts))
 
-        ranked, hits = fuse([dense, sparse], limit), list[Hit]()
-        while ranked and (wanted := count - len(hits)):
-            hits += await self._open(hold, ranked[:wanted], reader)
-            ranked = ranked[wanted:]
-        return hits
-
-    async def _rank(
-        self, collection: Collection, query: str, sources: list[int], hidden: list[int], limit: int
-    ) -> tuple[Ranking, Ranking]:
-        embedder = await self._embedders.get(collection.embedding)
-        if collection.prefix not in self._coders:
-            self._coders[collection.prefix] = TermCoder.of(self._platform.digest_key, collection.prefix)
-        tokens = embedder.tokenize(query).ids[-MOST_TOKENS:]
-        vector = (
-            embedder.embed(tokens) if len(tokens) < INLINE_TOKENS else await asyncio.to_thread(embedder.embed, tokens)
-        )
-        terms = self._coders[collection.prefix].of_query(query)
-        return await self._platform.index.search(collection.name, Search(vector, terms, sources, hidden, limit))
-
-    async def _open(self, hold: Hold, found: list[Found], reader: str | None) -> list[Hit]:
+    async def _open(self, hold: Hold, found: list[Found], reader: str | None) -> list[Candidate]:
         """No key is kept between requests, so a destroyed key is gone from every process."""
         wanted: dict[str, list[int]] = defaultdict(list)
         for (collection, point), _ in found:
@@ -104,31 +133,42 @@ class Retriever:
         )
         sealed = {point.id: point.text for points in reads for point in points}
         servable = {opened.version.id: opened for opened in keys if self.may_serve(opened, reader)}
-        hits = []
-        for (_, point), score in found:
-            if (opened := servable.get(version_of(point))) and point in sealed:
-                hold.depend([opened.provenance])
-                hits.append(self._hit(opened, sealing.unseal(opened.key, sealed[point], point).decode(), score))
-        return hits
+        hold.depend(opened.provenance for opened in servable.values())
+        return [
+            Candidate(opened, Passage.unsealed(opened.key, sealed[point], point), score)
+            for (_, point), score in found
+            if (opened := servable.get(version_of(point))) and point in sealed
+        ]
 
-    def may_serve(self, opened: Opened, reader: str | None = None) -> bool:
-        view = self._fence.view
-        is_served = opened.version.state == State.LIVE and view.find(Source, opened.version.source) is not None
-        return is_served and not view.refusal(opened.provenance, reader)
+    async def _reranked(self, query: Query, candidates: list[Candidate], reranker: Reranker) -> list[Candidate]:
+        read = candidates[: reranker.candidates]
+        texts = [one.passage.headed(one.opened.details.title) for one in read]
+        question = " ".join([query.earlier, query.text]).strip()
+        judged = await (await self.encoders.cross_encoder(reranker)).scores(question, texts)
+        scores = fusion.blend([one.score for one in candidates], judged)
+        scored = [replace(one, score=score) for one, score in zip(candidates, scores, strict=True)]
+        return sorted(scored, key=lambda one: -one.score)
 
-    def _hit(self, opened: Opened, text: str, score: float) -> Hit:
-        source = self._fence.view.require(Source, opened.version.source)
-        tier = self._fence.view.tiers.of(source.spec.license)
-        return Hit(
-            source=source.name,
-            document=document_name(opened.version.document),
-            filename=opened.details.filename,
-            license=source.spec.license,
-            tier=tier.name,
-            attribution=source.spec.attribution or (source.name if tier.spec.attribution else None),
-            score=round(score, 4),
-            text=text,
-        )
+    def _coders_of(self, collection: Collection) -> tuple[TermCoder, TagCoder]:
+        key, prefix = self._platform.digest_key, collection.prefix
+        if prefix not in self._coders:
+            self._coders[prefix] = TermCoder.of(key, prefix), TagCoder(key, prefix)
+        return self._coders[prefix]
+
+    def _prepare_for_change(self, collection: Collection) -> None:
+        """Load the model that the Datastore is changing to, so that no search waits for it after the change."""
+
+        async def load(embedding: Embedding) -> None:
+            with suppress(RescindError):
+                await self.encoders.embedder(embedding)
+
+        datastore = self._fence.view.find(Datastore, collection.datastore)
+        if (
+            datastore
+            and (wanted := datastore.spec.embedding) != collection.embedding
+            and str(wanted) not in self._coming
+        ):
+            self._coming[str(wanted)] = asyncio.create_task(load(wanted))
 
     async def _hidden_versions(self) -> dict[str, list[int]]:
         """Only what is still in the index is filtered, so past revocations cost a search nothing."""
@@ -138,6 +178,7 @@ class Retriever:
             suspects = Selector(
                 documents=tuple(document for selector in selectors for document in selector.documents),
                 subjects=tuple(subject for selector in selectors for subject in selector.subjects),
+                licenses=tuple(license for selector in selectors for license in selector.licenses),
             )
             hidden = defaultdict(list)
             for version, provenance in await self._platform.ledger.run(catalog.unservable, suspects):

@@ -10,9 +10,10 @@ from rescind import rebuild
 from rescind.applications import ENGINE
 from rescind.errors import Unavailable
 from rescind.findings import Change, Probe
-from rescind.index import SENTINEL, Ids, point_ids, residue, version_of
+from rescind.index import SENTINEL, Ids, Vector, point_ids, residue, version_of
 from rescind.ledger import Topic, catalog, collections, erasing, leases, rings, until
 from rescind.ledger.catalog import Version
+from rescind.ledger.collections import Collection
 from rescind.ledger.tombstones import Tombstone
 from rescind.ledger.transaction import pages
 from rescind.platform import Platform
@@ -92,7 +93,9 @@ async def unwiped(platform: Platform, epoch: int) -> list[str]:
 
 class Chunks:
     kind = "chunk"
-    method = "The collection was rebuilt without their vectors, term ids and sealed text, and the old one was dropped."
+    method = (
+        "The collection was rebuilt without their vectors, term ids, tags and sealed text, and the old one was dropped."
+    )
 
     async def count(self, platform: Platform, scope: Scope) -> int:
         return sum(version.chunks for version in scope.versions)
@@ -106,9 +109,14 @@ class Chunks:
             # Points that the ledger does not list, as after a restore, could be the target's too.
             if not here and not await rebuild.is_due(platform, collection.datastore):
                 continue
-            await self._trace(platform, collection, here)
-            has_failed = any(scope.has_failed for scope in scopes)
-            rebuilt = await rebuild.rebuild(platform, collection.datastore, {v.id for v in here}, has_failed)
+            has_failed, ids = any(scope.has_failed for scope in scopes), {version.id for version in here}
+            spare = await platform.ledger.run(collections.spare, collection.datastore)
+            await self._trace(platform, [collection, *filter(None, [spare])], here)
+            if spare and not has_failed and spare.name in await platform.index.collections():
+                await rebuild.prune_spare(platform, spare, ids)
+            else:
+                await rebuild.drop_spare(platform, collection.datastore)
+            rebuilt = await rebuild.rebuild(platform, collection.datastore, ids, has_failed)
             for scope in scopes:
                 if collection.datastore in scope.datastores:
                     scope.changes.append(Change(what="Collection", before=rebuilt.before, after=rebuilt.after))
@@ -137,16 +145,18 @@ class Chunks:
             for scope in scopes
         ]
 
-    async def _trace(self, platform: Platform, active: collections.Collection, doomed: list[Version]) -> None:
-        key = await platform.ledger.run(rings.key, rings.TRACES)
-        for present in active.generations(await platform.index.collections()):
-            for page in pages(doomed, TRACE_VERSIONS):
-                vectors: dict[int, list[np.typing.NDArray[np.float32]]] = {}
+    async def _trace(self, platform: Platform, some: list[Collection], doomed: list[Version]) -> None:
+        """Each distinct vector of each version, from every generation."""
+        key, names = await platform.ledger.run(rings.key, rings.TRACES), await platform.index.collections()
+        for page in pages(doomed, TRACE_VERSIONS):
+            vectors: dict[int, dict[bytes, Vector]] = {}
+            for present in (generation for collection in some for generation in collection.generations(names)):
                 for ids in pages(point_ids([(version.id, version.chunks) for version in page]).tolist(), 2048):
                     for point in await platform.index.read(present.name, ids):
-                        vectors.setdefault(version_of(point.id), []).append(point.dense[: residue.WORDS].copy())
-                traces = {version: residue.trace(key, some) for version, some in vectors.items()}
-                await platform.ledger.run(erasing.keep_traces, traces)
+                        start = point.dense[: residue.WORDS].copy()
+                        vectors.setdefault(version_of(point.id), {})[b"%d %b" % (point.id, start.tobytes())] = start
+            traces = {version: residue.trace(key, list(found.values())) for version, found in vectors.items()}
+            await platform.ledger.run(erasing.keep_traces, traces)
 
     async def _scan(self, platform: Platform, scopes: Sequence[Scope]) -> list[Probe]:
         ledger, index = platform.ledger, platform.index
@@ -172,16 +182,18 @@ class Chunks:
             for own in theirs
         ]
 
-    async def _collections(self, platform: Platform, scopes: Sequence[Scope]) -> list[collections.Collection]:
-        names = {name for scope in scopes for name in scope.datastores}
-        return [await platform.ledger.run(collections.require, name) for name in names]
+    async def _collections(self, platform: Platform, scopes: Sequence[Scope]) -> list[Collection]:
+        datastores, names = {name for scope in scopes for name in scope.datastores}, await platform.index.collections()
+        known = await platform.ledger.run(collections.changed, 0, spares_too=True)
+        return [one for one in known if one.datastore in datastores and (not one.is_spare or one.generations(names))]
 
 
 class Keys:
     kind = "document key"
     method = (
         "Each was deleted, and so was the key that wrapped it, from a table that was then rewritten. "
-        "No copy of the sealed text, file name or subject ids opens, unless a backup or log that remains has the keys."
+        "No copy of the sealed text, file name, metadata or subject ids opens, "
+        "unless a backup or log that remains has the keys."
     )
 
     async def count(self, platform: Platform, scope: Scope) -> int:

@@ -43,7 +43,7 @@ async def complete(platform: Platform, blocks: Sequence[Block]) -> dict[str, Sta
 
 def _record(tx: Transaction, blocks: Sequence[Block]) -> dict[str, Status]:
     """Empty until every process has acknowledged."""
-    stored = {}
+    stored: dict[str, Status] = {}
     for block in blocks:
         if not (status := leases.first_status(tx, block.revocation, block.tombstone.blocked_epoch)):
             break

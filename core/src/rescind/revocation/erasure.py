@@ -10,6 +10,7 @@ from rescind.ledger import Transaction, catalog, collections, erasing, rings, to
 from rescind.ledger.tombstones import Evidence, Stage
 from rescind.platform import Platform
 from rescind.retrieval import Retriever
+from rescind.revocation import copies
 from rescind.revocation.artifacts import ARTIFACTS, Scope
 from rescind.revocation.quality import MEASURE, QualityCheck
 from rescind.values import now
@@ -77,7 +78,10 @@ class Eraser:
         if (datastores := frozenset(scope.datastores)) not in measured:
             sample = await self._quality.sample(scope.datastores)
             measured[datastores] = Evidence(sample=sample, found_before=await self._measure(sample))
+        alike = await self._compare(scope)
         survey = Evidence(
+            compared=alike.compared,
+            near_copies=alike.near_copies,
             counts={artifact.kind: await artifact.count(self._platform, scope) for artifact in ARTIFACTS},
             erased_earlier=await ledger.run(erasing.erased_earlier, tombstone.selector),
             copies=await ledger.run(erasing.copies_elsewhere, tombstone.selector),
@@ -86,6 +90,12 @@ class Eraser:
         )
         await ledger.run(tombstones.note, tombstone.name, survey)
         return survey
+
+    async def _compare(self, scope: Scope) -> Evidence:
+        try:
+            return await copies.near(self._platform, self._fence.view, scope)
+        except RescindError:
+            return Evidence()
 
     async def _measure(self, sample: Sequence[int]) -> list[bool | None]:
         """An erasure never waits for this: not for a missing collection, nor for an embedding model that is gone."""
@@ -115,7 +125,7 @@ def _finish(tx: Transaction, finished: list[tuple[Scope, Evidence]]) -> None:
     """One commit closes the tombstones and destroys the traces, so a repeated attempt always has them."""
     for scope, evidence in finished:
         name = scope.tombstone.name
-        erasing.mark_erased(tx, name, scope.versions)
+        erasing.mark_erased(tx, scope.tombstone, scope.versions)
         erasing.drop_traces(tx, scope.ids)
         tombstones.note(tx, name, evidence)
         tombstones.change(tx, tombstones.require(tx, name).model_copy(update={"stage": Stage.ERASED}))

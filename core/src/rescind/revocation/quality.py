@@ -3,14 +3,14 @@
 import random
 from collections.abc import Sequence
 
-from rescind import sealing
 from rescind.fence import Fence
 from rescind.index import point_ids, version_of
 from rescind.ledger import Transaction, catalog, collections
 from rescind.ledger.transaction import new_id
+from rescind.passages import Passage
 from rescind.platform import Platform
 from rescind.resources import Source
-from rescind.retrieval import Retriever
+from rescind.retrieval import Query, Retriever
 
 SAMPLE = 12
 QUERY_CHARACTERS = 80
@@ -42,11 +42,9 @@ class QualityCheck:
                 scope = {opened.version.datastore: [self._fence.view.id_of(source)]}
                 active = await ledger.run(collections.require, opened.version.datastore)
                 for stored in await self._platform.index.read(active.name, [point]):
-                    text = sealing.unseal(opened.key, stored.text, point).decode()
-                    phrase = text[len(text) // 3 :][:QUERY_CHARACTERS]
-                    return any(
-                        hit.text == text for hit in await self._retriever.search_sources(hold, phrase, scope, TOP)
-                    )
+                    text = Passage.unsealed(opened.key, stored.text, point).text
+                    query = Query(text[len(text) // 3 :][:QUERY_CHARACTERS], TOP, reranks=False)
+                    return any(hit.text == text for hit in await self._retriever.search(hold, query, scope))
                 return False
         return None
 

@@ -38,6 +38,7 @@ def draft(tx: Transaction, revocation: Revocation, epoch: int) -> Tombstone:
         schedule=scheduling.schedule(policy, received, moment),
         stage=Stage.WITHDRAWN if spec.withdrawn else Stage.BLOCKED,
         blocked_epoch=epoch,
+        allows_again=spec.allow_again,
     )
 
 
@@ -52,7 +53,7 @@ def admit(tx: Transaction, revocation: Revocation) -> Block:
 def merged(old: Revocation, new: Revocation) -> Revocation:
     """What has happened stays, even if the manifest that is applied again does not say so."""
     before, spec = old.spec, new.spec.model_copy()
-    for field in ("target", "received_at", "policy"):
+    for field in ("target", "received_at", "policy", "allow_again"):
         if getattr(before, field) != getattr(spec, field):
             name = type(spec).model_fields[field].alias
             raise Invalid(f"{new}: spec.{name} cannot change. Create a Revocation with another name.")

@@ -1,5 +1,6 @@
 """When a Revocation is due, and when its erasure may begin."""
 
+from dataclasses import replace
 from datetime import datetime
 from functools import reduce
 
@@ -24,8 +25,10 @@ def policy_for(tx: Transaction, revocation: Revocation, selector: Selector, rece
     if not policies:
         return default
     tiers = binding.tiers(tx)
-    sources = [resources.get(tx, Source, name) for name in selector.sources or catalog.sources_of(tx, selector)]
-    governing = [policies.get(tiers.of(s.resource.spec.license).spec.policy, default) for s in sources if s]
+    names = {*selector.sources, *catalog.sources_of(tx, replace(selector, sources=()))}
+    sources = [resources.get(tx, Source, name) for name in names]
+    licenses = [*(source.resource.spec.license for source in sources if source), *selector.licenses]
+    governing = [policies.get(tiers.of(license).spec.policy, default) for license in licenses]
     return min(
         governing, key=lambda p: (after(received, p.spec.deadline), after(received, p.spec.grace)), default=default
     )

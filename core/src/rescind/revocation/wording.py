@@ -84,7 +84,8 @@ def _searched(target: Target, tombstone: Tombstone) -> list[str]:
         return ["The ids of all documents, replaced versions included.", *unknown]
     if target.tenant:
         return ["All Tenants and the owners of all documents, deleted ones included."]
-    return [f"All Sources, deleted ones included; {len(tombstone.selector.sources):,} matched."]
+    own = [] if target.source else [f"Documents' own licences; {len(tombstone.selector.licenses):,} matched."]
+    return [f"All Sources, deleted ones included; {len(tombstone.selector.sources):,} matched.", *own]
 
 
 def _kept(target: Target) -> list[str]:
@@ -105,8 +106,15 @@ def _derived(tx: Transaction, tombstone: Tombstone, evidence: Evidence) -> list[
 
 def _remains(tx: Transaction, tombstone: Tombstone, evidence: Evidence, settings: Settings) -> list[str]:
     remains = ["One keyed digest of each document's text, by which that Source refuses it again, and its opaque id."]
+    if tombstone.allows_again:
+        remains = ["Each document's opaque id. No digest of its text is kept, so it can be uploaded again."]
     if evidence.copies:
         remains.append(f"{counted(evidence.copies, 'other document')} with the same text, outside the target.")
+    if evidence.near_copies:
+        remains.append(
+            f"Near copies outside the target, of {evidence.near_copies:,} of the "
+            f"{counted(evidence.compared, 'document')} that were compared."
+        )
     if exempt := len(tombstone.selector.exempt):
         remains.append(
             f"Whatever is held under new rights that supersede this Revocation ({counted(exempt, 'Source')})."
@@ -138,6 +146,9 @@ def _not_checked(target: Target, evidence: Evidence) -> list[str]:
             unchecked.append(
                 f"The vectors of {counted(untraced, 'chunk')}, which were no longer in the index to be traced."
             )
+    unchecked.append(
+        f"Near copies, beyond one passage from each of {counted(evidence.compared, 'document')}, in its own Datastore."
+    )
     if target.is_personal:
         unchecked.append("Documents that mention the person but were not tagged with one of these ids.")
     if evidence.quality is None:

@@ -50,6 +50,7 @@ RULES = {
         _rule("self.target == oldSelf.target", "target cannot change. Create a Revocation with another name."),
         _fixed("receivedAt"),
         _fixed("policy"),
+        _fixed("allowAgain"),
         _rule("self.withdrawn || !oldSelf.withdrawn", "a withdrawal is for good. Create another Revocation."),
         _rule("self.immediate || !oldSelf.immediate", "immediate cannot be taken back. Try withdrawn: true."),
         _rule("size(self.extensions) >= size(oldSelf.extensions)", "an extension cannot be removed."),

@@ -47,7 +47,7 @@ async def load_master_key(kubernetes: Kubernetes, secret: SecretKey, ledger: Led
 
 async def load_api_key(kubernetes: Kubernetes, secret: SecretKey | None, tenant: str | None, ledger: Ledger) -> None:
     """Make the ledger's key that of the Secret. With no usable Secret, the earlier key stops working."""
-    id = f"secret:{tenant or ''}"
+    id = api_keys.FROM_SECRET + (tenant or "")
     try:
         value = (await _read(kubernetes, secret, api_keys.generate)).strip() if secret else None
         if (

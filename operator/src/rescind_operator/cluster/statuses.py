@@ -36,7 +36,7 @@ class Statuses:
         seen = self._objects.get(key)
         stored, mirror = await self._ledger.run(mirrors.get, key)
         if seen is None:
-            if stored and not stored.deleted and mirror is None:
+            if stored and not stored.deleted and mirror is None and not getattr(stored.resource, "made_for", None):
                 await self.create(stored.resource)
             return None
         refusal = self._refusals.get(key)

@@ -11,9 +11,11 @@ from rescind.resources.conditions import STARTING
 from rescind.resources.revocation import RevocationSpec
 from rescind.values import now, shown
 from rescind_operator.queue import Again
+from rescind_operator.reconcilers import syncing
 from rescind_operator.reconcilers.context import Context, Unready
 
 INSPECT_SECONDS = 60.0
+JOB_SECONDS = 2.0
 
 
 async def policy(name: str, context: Context) -> None:
@@ -39,24 +41,40 @@ async def tenant(name: str, context: Context) -> Again | None:
 
 async def datastore(name: str, context: Context) -> Again | None:
     ledger, resource = context.platform.ledger, context.view.find(Datastore, name)
-    if name not in context.view.collections:
+    job = None
+    if resource:
+        is_new_spec = resource.status.observed_generation != resource.metadata.generation
+        is_due = name not in context.view.collections
+        job = await ledger.run(_prepare, name, is_new_spec, is_due)
+    if (active := context.view.collections.get(name)) is None:
         if resource is None:
             return None
-        is_new_spec = resource.status.observed_generation != resource.metadata.generation
-        job = await ledger.run(jobs.add if is_new_spec else jobs.add_once, jobs.Kind.PREPARE, name)
         starting = Unready(STARTING, "Fetching the embedding model.")
         await context.report(resource, Unready("EmbeddingFailed", job.error) if job and job.error else starting)
         return Again(INSPECT_SECONDS, Topic.JOB_ENDED)
 
     # A pruned Datastore is kept in order too: a restored index may hold erased vectors.
     await ledger.run(jobs.add, jobs.Kind.INSPECT, name)
-    if resource:
-        lost = await ledger.run(catalog.lost, name)
-        unknown = context.missing(Tenant, *resource.spec.readers)
-        notes = [f"The index lacks {counted(lost, 'document')}. Ingest them again."] if lost else []
-        notes += [unknown.message] if unknown else []
-        await context.report(resource, None, " ".join(notes), lost_documents=lost or None)
-    return Again(INSPECT_SECONDS)
+    if resource is None:
+        return Again(INSPECT_SECONDS)
+    lost = await ledger.run(catalog.lost, name)
+    unknown = context.missing(Tenant, *resource.spec.readers)
+    notes = [f"The index lacks {counted(lost, 'document')}. Ingest them again."] if lost else []
+    notes += [unknown.message] if unknown else []
+    if resource.spec.embedding != active.embedding:
+        notes.append(f'Embedding again with "{resource.spec.embedding.model}", while the old vectors serve.')
+        job = job or await ledger.run(jobs.add_once, jobs.Kind.REEMBED, name)
+    notes += [job.error] if job and job.error else []
+    await context.report(resource, None, " ".join(notes), lost_documents=lost or None, embedding=active.embedding.model)
+    return Again(JOB_SECONDS if job else INSPECT_SECONDS)
+
+
+def _prepare(tx: Transaction, name: str, is_new_spec: bool, is_due: bool) -> jobs.Job | None:
+    if is_new_spec:
+        jobs.add(tx, jobs.Kind.PREPARE, name)
+    elif is_due:
+        jobs.add_once(tx, jobs.Kind.PREPARE, name)
+    return jobs.get(tx, jobs.Kind.PREPARE, name)
 
 
 async def source(name: str, context: Context) -> Again | None:
@@ -82,9 +100,14 @@ async def source(name: str, context: Context) -> Again | None:
         or context.missing(Tenant, *filter(None, [spec.tenant]))
         or context.unready_datastore(spec.datastore)
     )
+    synced = await syncing.schedule(stored, context, may_run=unready is None) if spec.sync else syncing.Standing()
+    doubt = context.view.tiers.note(spec.license)
+    message = " ".join(filter(None, [doubt and f"Its {doubt}.", synced.message]))
     documents, chunks = await context.platform.ledger.run(catalog.totals, name)
-    await context.report(resource, unready, tier=governing.name, documents=documents, chunks=chunks)
-    return Again(min(left, INSPECT_SECONDS * 10)) if left is not None and left > 0 else None
+    found = {"tier": governing.name, "documents": documents, "chunks": chunks, "sync": synced.last}
+    await context.report(resource, unready or synced.unready, message, **found)
+    waits = [wait for wait in (left, synced.again_in) if wait is not None and wait > 0]
+    return Again(min(*waits, INSPECT_SECONDS * 10)) if waits else None
 
 
 def _revoked(context: Context, provenance: Provenance) -> Unready | None:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+from collections import Counter
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
@@ -11,8 +12,8 @@ import psutil
 
 from rescind import hub
 from rescind.applications import EngineArguments
-from rescind.errors import Invalid, Unavailable
-from rescind.generation import Piece, Prompt, Usage
+from rescind.errors import Invalid
+from rescind.generation import Form, Piece, Prompt
 from rescind.ledger.leases import Wipe
 from rescind.limits import MIB
 from rescind.settings import NO_TELEMETRY
@@ -37,6 +38,7 @@ class VllmBackend:
     def __init__(self, arguments: EngineArguments) -> None:
         self._arguments = arguments
         self._wiping = asyncio.Lock()
+        self._running = Counter[str]()
 
     async def start(self) -> list[int]:
         """Blocks its thread, which must outlive vLLM's processes: they end when it does."""
@@ -54,10 +56,13 @@ class VllmBackend:
         from vllm import AsyncEngineArgs
         from vllm.v1.engine.async_llm import AsyncLLM
 
+        from rescind_serving.engine.decoding import tool_parser
+
         tokenizer = AutoTokenizer.from_pretrained(folder)
         if not tokenizer.chat_template:
             raise Invalid(f'"{arguments.base}" has no chat template. Choose an instruction-tuned spec.base.')
         self._template = ChatTemplate(tokenizer)
+        self._tool_parser = tool_parser(arguments.engine.tool_parser, tokenizer)
         before = set(psutil.Process().children(recursive=True))
         self._llm = AsyncLLM.from_engine_args(
             AsyncEngineArgs(
@@ -66,6 +71,7 @@ class VllmBackend:
                 enable_extensible_kv_cache=False,  # its tensors span unmapped memory, which a wipe cannot write
                 worker_extension_cls="rescind_serving.engine.extension.Extension",
                 disable_log_stats=True,
+                scheduling_policy="priority",
                 **options,
             )
         )
@@ -74,32 +80,28 @@ class VllmBackend:
         return [child.pid for child in psutil.Process().children(recursive=True) if child not in before]
 
     async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece, None]:
-        from vllm.sampling_params import RequestOutputKind, SamplingParams
+        from vllm.exceptions import VLLMClientError
 
-        tokens, sampling = self._tokens(prompt), prompt.sampling
-        parameters = SamplingParams(
-            max_tokens=min(sampling.max_tokens, self._llm.model_config.max_model_len - len(tokens)),
-            temperature=sampling.temperature,
-            top_p=sampling.top_p,
-            presence_penalty=sampling.presence_penalty,
-            frequency_penalty=sampling.frequency_penalty,
-            seed=sampling.seed,
-            stop=list(sampling.stop),
-            output_kind=RequestOutputKind.DELTA,
-        )
-        request: Any = {"type": "token", "prompt_token_ids": tokens, "cache_salt": prompt.cache_salt}
-        produced = 0
-        async with aclosing(self._llm.generate(request, parameters, secrets.token_hex(8))) as outputs:
-            async for output in outputs:
-                (choice,) = output.outputs
-                produced += len(choice.token_ids)
-                if choice.finish_reason in ("stop", "length"):
-                    usage = Usage(len(tokens), output.num_cached_tokens or 0, produced)
-                    yield Piece(choice.text, "stop" if choice.finish_reason == "stop" else "length", usage)
-                elif choice.finish_reason:
-                    raise Unavailable("The engine gave up on this answer. Ask again.")
-                elif choice.text:
-                    yield Piece(choice.text)
+        from rescind_serving.engine.decoding import Decoding
+
+        tokens, salt = self._tokens(prompt), prompt.cache_salt
+        request: Any = {"type": "token", "prompt_token_ids": tokens, "cache_salt": salt}
+        # The lowest goes first, so a tenant's first request passes another's hundredth.
+        priority = self._running[salt]
+        self._running[salt] += 1
+        try:
+            decoding = Decoding(prompt, tokens, self._llm, self._tool_parser)
+            outputs = self._llm.generate(request, decoding.parameters, secrets.token_hex(8), priority=priority)
+            async with aclosing(outputs):
+                async for output in outputs:
+                    if piece := decoding.piece(output):
+                        yield piece
+        except (ValueError, VLLMClientError):
+            if prompt.form == Form():
+                raise
+            raise Invalid("The engine cannot follow the schema of these tools or this format. Simplify it.") from None
+        finally:
+            self._running[salt] -= 1
 
     async def wipe(self) -> Wipe:
         """Requests that are running are set aside, and computed again afterwards."""
@@ -116,9 +118,13 @@ class VllmBackend:
 
     def _tokens(self, prompt: Prompt) -> list[int]:
         limit = self._llm.model_config.max_model_len
-        may_fit = sum(len(message.content) for message in prompt.messages) < limit * LONGEST_TOKEN
-        if may_fit and len(tokens := self._template.tokens(prompt.messages)) < limit:
-            return tokens
+        if sum(len(message.content) for message in prompt.messages) + len(prompt.opening or "") < limit * LONGEST_TOKEN:
+            if prompt.opening is None:
+                tokens = self._template.tokens(prompt.messages, prompt.form.tools)
+            else:
+                tokens = self._template.continuing(prompt.messages[0].content, prompt.opening)
+            if len(tokens) < limit:
+                return tokens
         raise Invalid(
             f"The messages and retrieved passages do not fit the model's context of {limit:,} tokens. Send less.",
             "context_length_exceeded",

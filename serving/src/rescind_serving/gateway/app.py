@@ -5,38 +5,88 @@ from collections.abc import Awaitable, Callable
 
 from starlette.requests import ClientDisconnect
 from starlette.routing import compile_path
-from starlette.types import Receive, Scope, Send
+from starlette.types import Receive, Send
+from starlette.types import Scope as Connection
 
 from rescind.errors import Invalid, NotFound, RescindError, describe, presentable
-from rescind_serving.gateway import chat, documents, receipts, resources
+from rescind.ledger.api_keys import Scope
+from rescind_serving.gateway import documents, keys, receipts, resources
 from rescind_serving.gateway.exchange import Exchange
+from rescind_serving.gateway.openai import chat, completions, embeddings, files, models, responses, store_files, stores
 from rescind_serving.gateway.services import Services
 
 Route = Callable[[Exchange], Awaitable[None]]
 
-ROUTES: dict[str, dict[str, Route]] = {
-    "/v1/chat/completions": {"POST": chat.complete},
-    "/v1/models": {"GET": chat.models},
-    "/v1/models/{name:path}": {"GET": chat.model},
-    "/rescind/v1/search": {"POST": documents.search},
-    "/rescind/v1/resources": {"POST": resources.apply},
-    "/rescind/v1/resources/{kind}": {"GET": resources.listed},
-    "/rescind/v1/resources/{kind}/{name}": {"GET": resources.get, "DELETE": resources.delete},
-    "/rescind/v1/revocations/preview": {"POST": resources.preview},
-    "/rescind/v1/revocations/{name}/withdrawal": {"POST": resources.withdraw},
-    "/rescind/v1/digests": {"POST": resources.digests},
-    "/rescind/v1/keys": {"POST": resources.create_key},
-    "/rescind/v1/keys/{which}/rotation": {"POST": receipts.rotate},
-    "/rescind/v1/sources/{name}/documents": {"POST": documents.ingest},
-    "/rescind/v1/documents": {"GET": documents.listed},
-    "/rescind/v1/find": {"POST": documents.find},
-    "/rescind/v1/erased": {"GET": documents.erased},
-    "/rescind/v1/receipts/{name}": {"GET": receipts.get},
-    "/rescind/v1/receipts/{name}/probes": {"POST": receipts.probe},
-    "/rescind/v1/log": {"GET": receipts.log},
-    "/readyz": {"GET": resources.ready},
+STORE = "/v1/vector_stores/{store}"
+ROUTES: dict[Scope | None, dict[str, Route]] = {
+    None: {
+        "GET /v1/models": models.listed,
+        "GET /v1/models/{name:path}": models.get,
+        "GET /rescind/v1/erased": documents.erased,
+    },
+    "chat": {
+        "POST /v1/chat/completions": chat.complete,
+        "POST /v1/completions": completions.complete,
+        "POST /v1/responses": responses.create,
+    },
+    "search": {"POST /rescind/v1/search": documents.search, f"POST {STORE}/search": stores.search},
+    "embeddings": {"POST /v1/embeddings": embeddings.create},
+    "files": {
+        "POST /v1/files": files.create,
+        "GET /v1/files": files.listed,
+        "GET /v1/files/{file}": files.get,
+        "DELETE /v1/files/{file}": files.delete,
+        "GET /v1/files/{file}/content": files.content,
+        "GET /v1/files/{file}/receipt": files.receipt,
+        "POST /v1/vector_stores": stores.create,
+        "GET /v1/vector_stores": stores.listed,
+        f"GET {STORE}": stores.get,
+        f"POST {STORE}": stores.update,
+        f"DELETE {STORE}": stores.delete,
+        f"POST {STORE}/files": store_files.create,
+        f"GET {STORE}/files": store_files.listed,
+        f"GET {STORE}/files/{{file}}": store_files.get,
+        f"POST {STORE}/files/{{file}}": store_files.update,
+        f"DELETE {STORE}/files/{{file}}": store_files.delete,
+        f"GET {STORE}/files/{{file}}/content": store_files.content,
+        f"POST {STORE}/file_batches": store_files.create_batch,
+        f"GET {STORE}/file_batches/{{batch}}": store_files.get_batch,
+        f"GET {STORE}/file_batches/{{batch}}/files": store_files.listed_in_batch,
+    },
+    "ingest": {
+        "POST /rescind/v1/sources/{name}/documents": documents.ingest,
+        "POST /rescind/v1/sources/{name}/estimate": documents.estimate,
+        "POST /rescind/v1/sources/{name}/sync": documents.sync,
+        "GET /rescind/v1/sources/{name}/sync": documents.synced,
+    },
+    "admin": {
+        "POST /rescind/v1/resources": resources.apply,
+        "GET /rescind/v1/resources/{kind}": resources.listed,
+        "GET /rescind/v1/resources/{kind}/{name}": resources.get,
+        "DELETE /rescind/v1/resources/{kind}/{name}": resources.delete,
+        "POST /rescind/v1/revocations/preview": resources.preview,
+        "POST /rescind/v1/revocations/{name}/withdrawal": resources.withdraw,
+        "POST /rescind/v1/digests": resources.digests,
+        "POST /rescind/v1/keys": keys.create,
+        "GET /rescind/v1/keys": keys.listed,
+        "DELETE /rescind/v1/keys/{id}": keys.withdraw,
+        "POST /rescind/v1/keys/signing/rotation": receipts.rotate_signing,
+        "POST /rescind/v1/keys/master/rotation": receipts.rotate_master,
+        "POST /rescind/v1/keys/{id}/rotation": keys.rotate,
+        "GET /rescind/v1/documents": documents.listed,
+        "POST /rescind/v1/tags": documents.tag,
+        "POST /rescind/v1/find": documents.find,
+        "GET /rescind/v1/receipts/{name}": receipts.get,
+        "POST /rescind/v1/receipts/{name}/probes": receipts.probe,
+        "GET /rescind/v1/log": receipts.log,
+    },
 }
-PATTERNS = [(compile_path(path)[0], methods) for path, methods in ROUTES.items()]
+"""By the scope that a key needs for them. Any key will do for those under None."""
+PATTERNS = [
+    (compile_path(path)[0], method, scope, route)
+    for scope, routes in ROUTES.items()
+    for (method, path), route in zip(map(str.split, routes), routes.values(), strict=True)
+]
 
 logger = logging.getLogger(__name__)
 
@@ -45,13 +95,17 @@ class Gateway:
     def __init__(self, services: Services) -> None:
         self.services = services
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
         """No exception leaves here: Ray would write it to its logs, and with it perhaps the prompt."""
-        if scope["type"] != "http":
+        if connection["type"] != "http":
             return
-        exchange = Exchange(self.services, scope, receive, send)
+        exchange = Exchange(self.services, connection, receive, send)
         try:
-            await _route(scope)(exchange)
+            if connection["path"] == "/readyz":
+                return await resources.ready(exchange)
+            scope, route = _route(connection)
+            async with exchange.admitted(scope):
+                await route(exchange)
         except ClientDisconnect:
             return
         except Exception as error:
@@ -60,11 +114,16 @@ class Gateway:
             await exchange.fail(presentable(error))
 
 
-def _route(scope: Scope) -> Route:
-    for pattern, methods in PATTERNS:
-        if match := pattern.match(scope["path"]):
-            if scope["method"] not in methods:
-                raise Invalid(f"This address takes {' and '.join(methods)} only.", "method_not_allowed")
-            scope["path_params"] = match.groupdict()
-            return methods[scope["method"]]
+def _route(connection: Connection) -> tuple[Scope | None, Route]:
+    methods = []
+    for pattern, method, scope, route in PATTERNS:
+        if match := pattern.match(connection["path"]):
+            if method == connection["method"]:
+                connection["path_params"] = match.groupdict()
+                return scope, route
+            methods.append(method)
+    if methods:
+        raise Invalid(f"This address takes {' and '.join(dict.fromkeys(methods))} only.", "method_not_allowed")
+    if connection["path"].startswith("/v1/"):
+        raise NotFound("Rescind does not support this call of OpenAI's API. It stores no responses or conversations.")
     raise NotFound("There is no such address. OpenAI clients need a base URL that ends in /v1.")

@@ -8,53 +8,42 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import Receive, Scope, Send
+from starlette.types import Receive, Send
+from starlette.types import Scope as Connection
 
 from rescind import limits
-from rescind.errors import Forbidden, Invalid, RescindError, TooLarge, Unauthenticated
+from rescind.errors import Invalid, RescindError, TooLarge
 from rescind.fence import Hold
-from rescind.ledger import api_keys
-from rescind.provenance import Provenance
+from rescind.ledger.api_keys import Scope
 from rescind.resources import Tenant
 from rescind.values import problems
+from rescind_serving.gateway.callers import Caller
 from rescind_serving.gateway.services import Services
 
 B = TypeVar("B", bound=BaseModel)
 
-TENANT_HEADER = "Rescind-Tenant"
 Headers = dict[str, str]
 
 
 class Exchange:
-    def __init__(self, services: Services, scope: Scope, receive: Receive, send: Send) -> None:
+    caller: Caller
+
+    def __init__(self, services: Services, scope: Connection, receive: Receive, send: Send) -> None:
         self.services, self.request = services, Request(scope, receive)
         self._send, self._has_started, self._has_ended = send, False, False
 
-    async def key(self) -> api_keys.ApiKey:
-        await self.services.fence.current()
-        scheme, _, secret = self.request.headers.get("authorization", "").partition(" ")
-        key = self.services.fence.view.key(api_keys.digest(secret.strip())) if scheme.lower() == "bearer" else None
-        if key is None:
-            raise Unauthenticated("The API key is missing or unknown. `rescind key create TENANT` makes one.")
-        if key.tenant is not None:
-            self._check_served(key.tenant)
-        return key
-
-    async def administrator(self) -> None:
-        if (await self.key()).tenant is not None:
-            raise Forbidden("This needs an administrator's key. `rescind key create --admin` makes one.")
-
-    async def tenant(self) -> str:
-        """The key's own tenant, or the one that an administrator acts for."""
-        own, named = (await self.key()).tenant, self.request.headers.get(TENANT_HEADER)
-        if own is not None:
-            if named not in (None, own):
-                raise Forbidden(f'This key belongs to Tenant "{own}", and can act for no other.')
-            return own
-        if named is None:
-            raise Invalid(f"An administrator's key acts for a Tenant: pass --tenant, or the header {TENANT_HEADER}.")
-        self._check_served(self.services.fence.view.require(Tenant, named).name)
-        return named
+    @asynccontextmanager
+    async def admitted(self, scope: Scope | None) -> AsyncIterator[None]:
+        """Finds the caller, and waits for its tenant's turn."""
+        fence = self.services.fence
+        await fence.current()
+        self.caller = Caller.of(self.request.headers, fence.view, scope)
+        if self.caller.acts_for is None:
+            yield
+            return
+        async with self.services.throttle.turn(fence.view.require(Tenant, self.caller.acts_for)):
+            self.caller = Caller.of(self.request.headers, fence.view, scope)  # its key may have ended meanwhile
+            yield
 
     @asynccontextmanager
     async def while_connected(self) -> AsyncIterator[None]:
@@ -87,7 +76,7 @@ class Exchange:
         except ValidationError as error:
             raise Invalid(f"The query string is not valid: {problems(error)}.") from None
 
-    async def body(self, model: type[B], limit: int = limits.REQUEST_BYTES) -> B:
+    async def data(self, limit: int) -> bytearray:
         too_large = TooLarge(f"The request is larger than the limit of {limit // limits.MIB} MiB. Send less at a time.")
         if int(self.request.headers.get("content-length", 0)) > limit:
             raise too_large
@@ -96,8 +85,11 @@ class Exchange:
             data += part
             if len(data) > limit:
                 raise too_large
+        return data
+
+    async def body(self, model: type[B], limit: int = limits.REQUEST_BYTES) -> B:
         try:
-            return model.model_validate_json(data)
+            return model.model_validate_json(await self.data(limit) or b"{}")
         except ValidationError as error:
             raise Invalid(f"The request is not valid: {problems(error)}.") from None
 
@@ -114,7 +106,7 @@ class Exchange:
         await self._write(body, True, hold)
 
     async def events(self, values: list[Any], hold: Hold, is_last: bool, headers: Headers) -> None:
-        body = b"".join(map(_event, values)) + (b"data: [DONE]\n\n" if is_last else b"")
+        body = b"".join(map(_event, values)) + (b"data: [DONE]\n\n" if is_last and "type" not in values[-1] else b"")
         await hold.cleared()
         if not self._has_started:
             await self._start(200, {"content-type": "text/event-stream", "x-accel-buffering": "no", **headers})
@@ -129,12 +121,8 @@ class Exchange:
         if self._has_started:
             await self._write(_event(value), is_last=True)
         else:
-            await self.reply(value, status=error.status, headers={"retry-after": "1"} if error.status == 503 else None)
-
-    def _check_served(self, tenant: str) -> None:
-        view = self.services.fence.view
-        if view.find(Tenant, tenant) is None or view.blocking(Provenance(tenant=tenant)):
-            raise Forbidden(f'Tenant "{tenant}" has been deleted or revoked, and is not served.')
+            wait = {"retry-after": str(getattr(error, "seconds", 1))} if error.status in (429, 503) else None
+            await self.reply(value, status=error.status, headers=wait)
 
     async def _start(self, status: int, headers: Headers) -> None:
         encoded = [(name.encode(), value.encode()) for name, value in {**headers, "cache-control": "no-store"}.items()]
@@ -149,4 +137,6 @@ class Exchange:
 
 
 def _event(value: Any) -> bytes:
-    return b"data: %b\n\n" % json.dumps(value).encode()
+    """Those of the Responses API have names, and no mark at the end of their stream."""
+    name = f"event: {value['type']}\n" if "type" in value else ""
+    return f"{name}data: {json.dumps(value)}\n\n".encode()

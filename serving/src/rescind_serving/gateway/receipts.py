@@ -10,15 +10,12 @@ from rescind.revocation import inspecting
 from rescind.values import Value
 from rescind_serving.gateway.exchange import Exchange
 
-ROTATIONS = {"signing": issuing.rotate, "master": rings.rotate_master}
-
 
 class LogRequest(Value):
     since: int = Field(0, ge=0)
 
 
 async def get(exchange: Exchange) -> None:
-    await exchange.administrator()
     platform = exchange.services.platform
     envelope = await platform.ledger.run(_envelope, exchange.path("name"))
     await platform.journal.settle()  # a receipt that has been handed out must not be lost with the ledger
@@ -26,13 +23,11 @@ async def get(exchange: Exchange) -> None:
 
 
 async def probe(exchange: Exchange) -> None:
-    await exchange.administrator()
     probes = await inspecting.probe_again(exchange.services.platform, exchange.path("name"))
     await exchange.reply({"probes": [one.plain() for one in probes]})
 
 
 async def log(exchange: Exchange) -> None:
-    await exchange.administrator()
     platform, since = exchange.services.platform, exchange.query(LogRequest).since
     checkpoint, proof = await platform.ledger.run(issuing.growth, since)
     keys = await platform.ledger.run(issuing.public_keys)
@@ -40,15 +35,16 @@ async def log(exchange: Exchange) -> None:
     await exchange.reply({"checkpoint": checkpoint, "consistency": proof, "publicKeys": keys})
 
 
-async def rotate(exchange: Exchange) -> None:
-    await exchange.administrator()
-    platform, which = exchange.services.platform, exchange.path("which")
-    if which not in ROTATIONS:
-        raise NotFound(f"The keys that can be rotated are: {', '.join(ROTATIONS)}.")
-    is_in_a_secret = which == "master" and platform.settings.namespace
-    await platform.ledger.run(_rewrap if is_in_a_secret else ROTATIONS[which])
-    await platform.journal.settle()
-    await exchange.reply({"rotated": which})
+async def rotate_signing(exchange: Exchange) -> None:
+    await exchange.services.platform.ledger.run(issuing.rotate)
+    await exchange.services.platform.journal.settle()
+    await exchange.reply({"rotated": "signing"})
+
+
+async def rotate_master(exchange: Exchange) -> None:
+    platform = exchange.services.platform
+    await platform.ledger.run(_rewrap if platform.settings.namespace else rings.rotate_master)
+    await exchange.reply({"rotated": "master"})
 
 
 def _rewrap(tx: Transaction) -> None:

@@ -1,6 +1,5 @@
-"""An administrator's routes for resources and keys, and the readiness that follows from the resources."""
+"""An administrator's routes for resources, and the readiness that follows from the resources."""
 
-import asyncio
 import time
 from typing import Any
 
@@ -8,9 +7,8 @@ from pydantic import Field
 
 from rescind import admission, anonymity, limits
 from rescind.errors import Invalid, Unavailable
-from rescind.ledger import Topic, Transaction, api_keys, resources, until
+from rescind.ledger import Topic, resources, until
 from rescind.resources import Datastore, Model, Resource, Revocation, conditions, kind_named, parse
-from rescind.resources.base import Name
 from rescind.resources.revocation import Subject
 from rescind.revocation import blocking, inspecting
 from rescind.values import Value
@@ -37,13 +35,7 @@ class Subjects(Value):
     subjects: list[Subject] = Field(min_length=1, max_length=limits.SUBJECTS)
 
 
-class KeyRequest(Value):
-    tenant: Name | None = None
-    admin: bool = False
-
-
 async def apply(exchange: Exchange) -> None:
-    await exchange.administrator()
     waiting, declared = exchange.query(Waiting), await _declared(exchange)
     for resource in declared:
         if not isinstance(resource, Revocation):
@@ -52,7 +44,7 @@ async def apply(exchange: Exchange) -> None:
     admitted = await platform.ledger.run(admission.apply, declared)
     blocked = await blocking.complete(platform, admitted.blocks)
     if len(blocked) < len(declared):
-        await _settle(exchange, admitted.epoch)
+        await exchange.services.settle(admitted.epoch)
     items = [one.plain() for one in admitted.applied]
     for item, one in zip(items, declared if waiting.until else (), strict=False):
         status = blocked.get(one.name) if isinstance(one, Revocation) else None
@@ -63,19 +55,16 @@ async def apply(exchange: Exchange) -> None:
 
 
 async def listed(exchange: Exchange) -> None:
-    await exchange.administrator()
     found = await exchange.services.platform.ledger.run(resources.listed, kind_named(exchange.path("kind")))
     await exchange.reply({"items": [resource.plain() for resource in found]})
 
 
 async def get(exchange: Exchange) -> None:
-    await exchange.administrator()
     kind, name, waiting = kind_named(exchange.path("kind")), exchange.path("name"), exchange.query(Waiting)
     await exchange.reply((await _wait(exchange, kind, name, waiting, time.monotonic() + waiting.seconds)).plain())
 
 
 async def delete(exchange: Exchange) -> None:
-    await exchange.administrator()
     kind, name = kind_named(exchange.path("kind")), exchange.path("name")
     _check_is_ours(exchange, f'{kind.__name__} "{name[:64]}"', "delete")
     await exchange.services.in_force(await exchange.services.platform.ledger.run(admission.delete, kind, name))
@@ -83,7 +72,6 @@ async def delete(exchange: Exchange) -> None:
 
 
 async def preview(exchange: Exchange) -> None:
-    await exchange.administrator()
     match await _declared(exchange):
         case [Revocation() as revocation]:
             await exchange.reply((await inspecting.preview(exchange.services.platform, revocation)).plain())
@@ -92,25 +80,15 @@ async def preview(exchange: Exchange) -> None:
 
 
 async def withdraw(exchange: Exchange) -> None:
-    await exchange.administrator()
-    await _settle(exchange, await exchange.services.platform.ledger.run(admission.withdraw, exchange.path("name")))
+    await exchange.services.settle(
+        await exchange.services.platform.ledger.run(admission.withdraw, exchange.path("name"))
+    )
     await exchange.reply({"kind": Revocation.__name__, "name": exchange.path("name"), "result": "withdrawn"})
 
 
 async def digests(exchange: Exchange) -> None:
-    await exchange.administrator()
     key, request = exchange.services.platform.digest_key, await exchange.body(Subjects)
     await exchange.reply({"digests": [anonymity.subject_digest(key, subject) for subject in request.subjects]})
-
-
-async def create_key(exchange: Exchange) -> None:
-    await exchange.administrator()
-    ledger, request = exchange.services.platform.ledger, await exchange.body(KeyRequest)
-    if request.admin == (request.tenant is not None):
-        raise Invalid("A key is for one Tenant, or for an administrator. Say which.")
-    key = await ledger.run(api_keys.create, request.tenant)
-    await exchange.services.in_force(await ledger.run(Transaction.epoch))
-    await exchange.reply({"key": key})
 
 
 async def ready(exchange: Exchange) -> None:
@@ -144,8 +122,3 @@ async def _wait(exchange: Exchange, kind: type[Resource], name: str, waiting: Wa
     return await until(
         ledger.bell(Topic.STATUS), lambda: ledger.run(admission.require, kind, name), waiting.is_over, seconds
     )
-
-
-async def _settle(exchange: Exchange, epoch: int) -> None:
-    """A revocation, withdrawal or hold that the caller was told of must survive a restore of the ledger."""
-    await asyncio.gather(exchange.services.in_force(epoch), exchange.services.platform.journal.settle())

@@ -1,14 +1,16 @@
 """What the routes work with."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from rescind.fence import Fence, acknowledged
 from rescind.generation import Generator
-from rescind.ingestion import Ingested, Upload
 from rescind.platform import Platform
 from rescind.resources import Datastore
 from rescind.retrieval import Retriever
+from rescind.worker import Asking
+from rescind_serving.gateway.throttle import Throttle
 
 
 @dataclass(frozen=True)
@@ -17,11 +19,16 @@ class Services:
     fence: Fence
     retriever: Retriever
     engine: Callable[[str], Generator]
-    ingest: Callable[[str, Sequence[Upload]], Awaitable[list[Ingested]]]
+    worker: Asking
+    throttle: Throttle = field(default_factory=Throttle)
 
     async def in_force(self, epoch: int) -> None:
         """Return when every process that still serves knows of a change."""
         await acknowledged(self.platform.ledger, epoch, self.platform.settings.lease_seconds * 2)
+
+    async def settle(self, epoch: int) -> None:
+        """The same for a change that, once the caller was told of it, must also survive a restore of the ledger."""
+        await asyncio.gather(self.in_force(epoch), self.platform.journal.settle())
 
     async def warm(self) -> None:
         """Return when a search would be answered at once."""

@@ -1,0 +1,87 @@
+"""nDCG@10 through the HTTP API, on SciFact's test split (Wadden et al.) and on XQuAD's paragraphs (Artetxe et al.)."""
+
+import csv
+import json
+import math
+import random
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from statistics import mean
+
+from benchmarks.report import milliseconds, progress, public, timed
+from tests.rig import stack
+from tests.rig.api import resource, source
+
+DEPTH = 10
+BEST = {"embedding": {"model": "intfloat/e5-small-v2"}, "chunking": {"tokens": 510}, "reranker": {}}
+MULTILINGUAL = {"embedding": {"model": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}}
+LANGUAGES = {"English": "en", "German": "de", "Chinese": "zh"}
+RECORDS_AT_ONCE = 500
+
+
+def scifact(split="test"):
+    """The abstracts as records, and each claim with the ids of the abstracts that bear on it."""
+
+    def lines(name):
+        with public(f"retrieval/scifact/{name}.jsonl").open() as file:
+            return [json.loads(line) for line in file]
+
+    relevant, claims = defaultdict(set), {claim["_id"]: claim["text"] for claim in lines("queries")}
+    with public(f"retrieval/scifact/qrels/{split}.tsv").open() as file:
+        for claim, abstract, _ in list(csv.reader(file, delimiter="\t"))[1:]:
+            relevant[claim].add(abstract)
+    records = [{"id": one["_id"], "title": one["title"], "text": one["text"]} for one in lines("corpus")]
+    return records, [(claims[claim], ids) for claim, ids in relevant.items()]
+
+
+def xquad(language):
+    articles = json.loads(public(f"qa/xquad.{language}.json").read_text())["data"]
+    paragraphs = list(enumerate(paragraph for article in articles for paragraph in article["paragraphs"]))
+    records = [{"id": str(number), "text": paragraph["context"]} for number, paragraph in paragraphs]
+    return records, [(qa["question"], {str(number)}) for number, paragraph in paragraphs for qa in paragraph["qas"]]
+
+
+def ndcg(ranked, relevant):
+    gains = [1 / math.log2(rank + 2) for rank in range(DEPTH)]
+    return sum(gain for gain, id in zip(gains, ranked, strict=False) if id in relevant) / sum(gains[: len(relevant)])
+
+
+def store(server, name, records, **settings):
+    progress(f"ingesting {name}")
+    server.apply(resource("Datastore", name, readers=["acme"], **settings), source(name, datastore=name))
+    server.wait("datastore", name, seconds=600)
+
+    def send(start):
+        text = "\n".join(map(json.dumps, records[start : start + RECORDS_AT_ONCE]))
+        assert not any(result.get("error") for result in server.ingest(name, {f"{start}.jsonl": text}))
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(send, range(0, len(records), RECORDS_AT_ONCE)))
+
+
+def measure(server, name, questions):
+    """The mean nDCG@10, where a document ranks as its best passage does, and the median milliseconds."""
+    scores = []
+
+    def ask(question, relevant):
+        hits = server.tenant("acme").post("search", query=question, k=2 * DEPTH, datastores=[name])["hits"]
+        scores.append(ndcg(dict.fromkeys(hit["id"] for hit in hits), relevant))
+
+    seconds = [timed(ask, *question) for question in questions]
+    return mean(scores), milliseconds(seconds)
+
+
+def run(report, folder, full):
+    abstracts, claims = scifact()
+    with stack.running(folder / "home", [resource("Tenant", "acme")]) as server:
+        for name, settings, target in [("default", {}, 0.72), *[("best", BEST, 0.75)] * full]:
+            store(server, name, abstracts, **settings)
+            score, latency = measure(server, name, claims)
+            report.add(f"SciFact, {name} settings: nDCG@10", score, at_least=target, headline=name == "default")
+            report.add(f"SciFact, {name} settings: median search", latency, "ms")
+        for language, code in LANGUAGES.items():
+            paragraphs, questions = xquad(code)
+            for name, settings in (("default", {}), ("multilingual", MULTILINGUAL)):
+                store(server, f"{name}-{code}", paragraphs, **settings)
+                asked = questions if full else random.Random(0).sample(questions, 200)
+                report.add(f"XQuAD in {language}, {name}: nDCG@10", measure(server, f"{name}-{code}", asked)[0])

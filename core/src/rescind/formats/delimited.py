@@ -1,0 +1,49 @@
+"""CSV, with whichever delimiter its maker's country uses."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from rescind import limits
+from rescind.errors import Invalid
+from rescind.formats import tables
+from rescind.formats.file import File, Parsed
+
+DELIMITERS = "\t;,|"
+"""Where two fit as well, the one that is rarer in text."""
+SAMPLE_ROWS = 50
+
+csv.field_size_limit(limits.DOCUMENT_CHARACTERS)
+
+
+def read(file: File) -> Iterator[Parsed]:
+    text = file.text()
+    if declared := re.match(r'"?sep=(.)"?\n', text):
+        delimiter, text = declared[1], text[declared.end() - 1 :]
+    else:
+        delimiter = max(DELIMITERS, key=lambda one: _fit(text[: limits.MIB], one))
+    file.settings.append(f"delimiter={delimiter!r}")
+    yield from tables.read(file, {"": _rows(text, delimiter)})
+
+
+def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
+    """A quotation mark that is never closed would swallow the rows after it, and with them their subjects."""
+    end = "\0"
+    reader, began = csv.reader(io.StringIO(f"{text}\n{end}"), delimiter=delimiter, skipinitialspace=True), 1
+    for row in reader:
+        if row == [end]:
+            return
+        if row and row[-1].endswith(end):
+            raise Invalid(f"a quotation mark that opens on line {began} is never closed")
+        began = reader.line_num + 1
+        yield row
+
+
+def _fit(sample: str, delimiter: str) -> int:
+    """How many rows it cuts into the same number of cells."""
+    rows = csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True)
+    widths = Counter(len(row) for row in itertools.islice(rows, SAMPLE_ROWS) if row)
+    return max((count for width, count in widths.items() if width > 1 and count >= widths[1] / 4), default=0)

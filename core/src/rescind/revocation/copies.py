@@ -1,0 +1,56 @@
+"""Whether retained documents nearly repeat a target's. It compares vectors and term ids, and opens no revoked text."""
+
+import random
+
+from rescind.fence import View
+from rescind.index import Point, Search, Terms, point_ids, version_of
+from rescind.ledger import catalog, collections
+from rescind.ledger.catalog import State, Version
+from rescind.ledger.tombstones import Evidence
+from rescind.platform import Platform
+from rescind.provenance import Provenance
+from rescind.resources import Source
+from rescind.revocation.artifacts import Scope
+
+SAMPLE = 12
+NEIGHBOURS = 5
+LEAST_SHARED_TERMS = 0.8
+
+
+async def near(platform: Platform, view: View, scope: Scope) -> Evidence:
+    live = list({version.document: version for version in scope.versions if version.state == State.LIVE}.values())
+    sample = random.sample(live, min(len(live), SAMPLE))
+    found = [await _is_repeated(platform, view, scope, version) for version in sample]
+    return Evidence(compared=len(sample), near_copies=sum(found))
+
+
+async def _is_repeated(platform: Platform, view: View, scope: Scope, version: Version) -> bool:
+    """Exact copies are counted from the ledger. Another tenant's own documents are not this owner's to learn of."""
+    ledger, index = platform.ledger, platform.index
+    others = {
+        source.name: view.id_of(source)
+        for source in view.listed(Source)
+        if source.spec.datastore == version.datastore
+        and (version.tenant is None or source.spec.tenant in (None, version.tenant))
+        and not view.blocking(Provenance(source.name, source.spec.tenant))
+    }
+    name = (await ledger.run(collections.require, version.datastore)).name
+    middle = int(point_ids([(version.id, version.chunks)])[version.chunks // 2])
+    for point in await index.read(name, [middle]) if others else ():
+        hidden = [one.id for one in scope.versions if one.source in others]
+        nearest, _ = await index.search(
+            name, Search(point.dense, Terms([], []), [*others.values()], hidden, NEIGHBOURS)
+        )
+        alike = [version_of(one.id) for one in await index.read(name, [id for id, _ in nearest]) if _alike(point, one)]
+        opened = await ledger.run(catalog.open_versions, [version.id, *alike]) if alike else []
+        same = {one.digest for one in opened if one.version.id == version.id}
+        return any(
+            one.digest not in same and one.version.state == State.LIVE and not view.blocking(one.provenance)
+            for one in opened
+        )
+    return False
+
+
+def _alike(first: Point, second: Point) -> bool:
+    ours, theirs = set(first.terms.ids), set(second.terms.ids)
+    return len(ours & theirs) >= LEAST_SHARED_TERMS * len(ours) > 0

@@ -1,0 +1,158 @@
+"""The one path from a question to an answer. Chat, completions and Responses differ only in their shapes."""
+
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from rescind import limits, sealing
+from rescind.errors import Invalid, Unavailable
+from rescind.fence import Hold
+from rescind.generation import Call, Form, Message, Piece, Prompt, Sampling, Token
+from rescind.provenance import Provenance
+from rescind.resources import Model
+from rescind.retrieval import Hit, Query, footnotes, pack, shown, with_passages
+from rescind_serving.gateway.exchange import Exchange
+from rescind_serving.gateway.openai import models
+from rescind_serving.gateway.openai.requests import Additions, Generating
+
+SOURCES = "\n\nSources:"
+FOOTNOTES = re.compile(rf"{SOURCES}(\n\d+\. .*)+\s*\Z")
+EARLIER_QUESTIONS = 2
+EARLIER_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Question:
+    messages: Sequence[Message]
+    sampling: Sampling
+    retrieval: Additions
+    form: Form = field(default_factory=Form)
+    passages: int | None = None
+    least_score: float = 0
+    is_chat: bool = True
+
+
+class Answer(ABC):
+    """An answer so far."""
+
+    def __init__(self) -> None:
+        self.created, self.query = int(time.time()), ""
+        self.hits: list[Hit] = []
+        self.text, self.tokens = "", list[Token]()
+        self.calls: dict[int, Call] = {}
+        self.cited: list[tuple[Hit, int, int]] = []
+        """Where in the text each footnote is."""
+        self.last: Piece | None = None
+
+    @abstractmethod
+    def events(self, piece: Piece, is_first: bool) -> list[dict[str, Any]]:
+        """For a stream, of the piece that was added last."""
+
+    @abstractmethod
+    def whole(self, last: Piece) -> dict[str, Any]: ...
+
+    @property
+    def additions(self) -> dict[str, Any]:
+        return {"rescind": {"citations": [hit.plain() for hit in self.hits]}}
+
+    def add(self, piece: Piece, has_footnotes: bool) -> Piece:
+        for part in piece.calls:
+            known = self.calls.get(part.index)
+            self.calls[part.index] = replace(known, arguments=known.arguments + part.arguments) if known else part
+        if piece.finish and has_footnotes and self.hits and not self.calls:
+            text = piece.text + SOURCES
+            for hit, line in footnotes(self.hits):
+                start, text = len(self.text) + len(text) + 1, f"{text}\n{line}"
+                self.cited.append((hit, start, start + len(line)))
+            piece = replace(piece, text=text)
+        self.text += piece.text
+        self.tokens += piece.tokens
+        self.last = piece
+        return piece
+
+
+async def answer(exchange: Exchange, request: Generating, question: Question, answer: Answer) -> None:
+    services, tenant = exchange.services, exchange.caller.tenant
+    model = models.ready(services.fence.view, request.model)
+    _check(question.form)
+    wanted = model.spec.retrieval.footnotes if question.retrieval.footnotes is None else question.retrieval.footnotes
+    has_footnotes = wanted and question.is_chat and not question.form.response_format
+    with services.fence.hold(tenant) as hold:
+        began = time.perf_counter()
+        hold.depend([Provenance(tenant=tenant, model=model.name)])
+        prompt = await _prompt(exchange, hold, model, question, answer)
+        timing = f"retrieval;dur={(time.perf_counter() - began) * 1e3:.2f}"
+        await hold.cleared()
+        async with exchange.while_connected(), aclosing(services.engine(model.name).generate(prompt)) as pieces:
+            while piece := await hold.during(anext(pieces, None)):
+                if is_first := answer.last is None:
+                    headers = {"server-timing": f"{timing}, engine;dur={piece.engine_seconds * 1e3:.2f}"}
+                piece = answer.add(piece, has_footnotes)
+                if request.stream:
+                    await exchange.events(answer.events(piece, is_first), hold, piece.finish is not None, headers)
+                elif piece.finish:
+                    await exchange.reply(answer.whole(piece), hold, headers=headers)
+        if not (answer.last and answer.last.finish):
+            raise Unavailable("The engine stopped before the end of the answer. Ask again.")
+
+
+def _check(form: Form) -> None:
+    names = [tool["function"]["name"] for tool in form.tools]
+    if len(set(names)) < len(names):
+        raise Invalid("Two tools have the same name.")
+    if isinstance(form.tool_choice, dict) and form.tool_choice["function"]["name"] not in names:
+        raise Invalid("tool_choice names a function that is not among the tools.")
+    if form.tool_choice == "required" and not names:
+        raise Invalid('tool_choice is "required", but there are no tools.')
+
+
+async def _prompt(exchange: Exchange, hold: Hold, model: Model, question: Question, answer: Answer) -> Prompt:
+    # A model that sees its earlier footnotes learns to make some up.
+    messages = [
+        replace(m, content=FOOTNOTES.sub("", m.content)) if m.role == "assistant" else m for m in question.messages
+    ]
+    asked = max((at for at, message in enumerate(messages) if message.role == "user"), default=-1)
+    if question.retrieval.retrieval and asked >= 0 and (text := messages[asked].content.strip()):
+        caller, retrieval, given = exchange.caller, model.spec.retrieval, question.retrieval
+        answer.query = text[-limits.QUERY_CHARACTERS :]
+        count = question.passages or retrieval.passages
+        query = Query(answer.query, count, _earlier(messages[:asked]), caller.filters(given.filter))
+        sources = caller.sources(exchange.services.fence.view, model.spec.datastores, given.sources)
+        hits = await exchange.services.retriever.search(hold, query, sources, caller.tenant)
+        answer.hits = pack(answer.query, [hit for hit in hits if hit.score >= question.least_score], retrieval.tokens)
+    return Prompt(
+        messages=with_passages(messages, asked, answer.hits)
+        if question.is_chat
+        else (Message("user", shown(answer.hits)),),
+        sampling=replace(question.sampling, max_tokens=min(question.sampling.max_tokens, model.spec.max_tokens)),
+        cache_salt=sealing.digest(exchange.services.platform.digest_key, "cache", exchange.caller.tenant),
+        depends_on=tuple(hold.depends_on),
+        form=question.form,
+        opening=None if question.is_chat else messages[asked].content,
+    )
+
+
+def _earlier(messages: Sequence[Message]) -> str:
+    """The last questions, and the start of the last answer, which often names what the next one calls "it"."""
+    questions = [message.content[-EARLIER_CHARACTERS:] for message in messages if message.role == "user"]
+    answers = [message.content[:EARLIER_CHARACTERS] for message in messages[-1:] if message.role == "assistant"]
+    return "\n".join([*questions[-EARLIER_QUESTIONS:], *answers]).strip() if questions else ""
+
+
+def described(token: Token, with_alternatives: bool = True) -> dict[str, Any]:
+    more = {"top_logprobs": [described(one, False) for one in token.alternatives]} if with_alternatives else {}
+    return {"token": token.text, "logprob": token.logprob, "bytes": list(token.text.encode()), **more}
+
+
+def usage(last: Piece) -> dict[str, Any]:
+    assert last.usage, "the last piece has it"
+    return {
+        "prompt_tokens": last.usage.prompt_tokens,
+        "completion_tokens": last.usage.completion_tokens,
+        "total_tokens": last.usage.prompt_tokens + last.usage.completion_tokens,
+        "prompt_tokens_details": {"cached_tokens": last.usage.cached_tokens},
+    }
