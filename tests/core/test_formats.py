@@ -59,6 +59,7 @@ def test_a_pdf_keeps_its_pages_and_names_those_without_text():
         ("a.xlsx", lambda: b"marker", "damaged, or is not XLSX"),
         ("a.parquet", lambda: b"marker", "damaged, or is not Parquet"),
         ("a.csv", lambda: b'id,text\n1,"marker\n2,b\n', "opens on line 2 is never closed"),
+        ("a.tsv", lambda: b'id\ttext\n1\t"marker\n2\tsize 24" ok\n', "opens on line 2 is never closed"),
         ("a.exe", lambda: b"marker", "ends in none of"),
     ],
 )
@@ -118,7 +119,8 @@ def test_a_table_reads_alike_from_a_sheet_and_from_csv():
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize(
-    ("delimiter", "above"), [(",", ""), (";", "Our people\r\n\r\n"), ("\t", ""), (";", "sep=;\r\n")]
+    ("delimiter", "above"),
+    [(",", ""), (";", "Our people\r\n\r\n"), (",", "People, of, Acme, Inc.\r\n"), ("\t", ""), (";", "sep=;\r\n")],
 )
 def test_records_read_the_same_as_spreadsheets_save_them(encoding, delimiter, above):
     def said(name, data):
@@ -133,7 +135,9 @@ def test_records_read_the_same_as_spreadsheets_save_them(encoding, delimiter, ab
     assert said("a.xlsx", documents.xlsx(People=table(PEOPLE))) == said("a.parquet", documents.parquet(PEOPLE)) == clean
 
 
-@given(st.lists(st.text('ab ,;"\n', min_size=1).filter(str.strip), min_size=1, max_size=5), st.sampled_from(",;\t"))
+@given(
+    st.lists(st.text('ab ,;"\n\v\u2028', min_size=1).filter(str.strip), min_size=1, max_size=5), st.sampled_from(",;\t")
+)
 def test_no_text_moves_a_subject_to_another_record(texts, delimiter):
     rows = [{"text": text, "subjects": f"s-{number}"} for number, text in enumerate(texts)]
     found, _ = read("a.csv", as_csv(table(rows), delimiter))
@@ -149,13 +153,47 @@ def test_a_bad_record_is_named_by_its_place_and_the_others_are_read():
     assert [bool(one.error) for one in found] == [True, False, False]
 
 
+def test_a_records_fields_are_taken_as_their_writer_meant_them():
+    (found,), _ = read("a.jsonl", r'{"text": "a", "subjects": [17.0], "by": "Jo \ud83d", "n": NaN, "url": null}')
+    assert found.about == {"subjects": ["17"], "metadata": {"by": "Jo \ufffd"}}
+    assert all(
+        "not plain ids" in read("a.jsonl", f'{{"subjects": {bad}}}')[0][0].error for bad in ('{"a": 1}', '[{"a": 1}]')
+    )
+    assert "Make: Ford" in text("a.csv", "Make,Body\nFord,Hatchback")
+
+
+def test_a_file_read_whole_is_about_everyone_in_its_records():
+    data = documents.mail("Tides", "See the list.", people_csv=as_csv(table(PEOPLE)).encode())
+    parsed = formats.read_whole(formats.File("a.eml", io.BytesIO(data)))
+    assert parsed.about == {"subjects": ["zoe@example.com", "a-1", "b-2"]} and "year: 2022" in parsed.pages[0]
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "words"),
+    [
+        ("windows-1251", "cp1251", "Привет, как дела?"),
+        ("us-ascii", "utf-8", "Müller"),
+        ("iso-8859-1", "cp1252", "It’s €5"),
+        ("iso-2022-jp", "iso2022_jp", "東京"),
+    ],
+)
+def test_a_declared_charset_means_what_it_does_to_a_browser(label, codec, words):
+    assert text("a.html", f'<meta charset="{label}"><p>{words}'.encode(codec)) == words
+    assert text("a.eml", f"Content-Type: text/plain; charset={label}\n\n{words}".encode(codec)).strip() == words
+
+
+def test_a_page_loses_no_text_to_odd_markup():
+    page = "<p>10<sup>6</sup><table><tr><form><td>Cell</td></form></table><h2><button>Why?</button></h2></html>After"
+    assert text("a.html", page).split() == ["10^6", "Cell", "##", "Why?", "After"]
+
+
 def test_a_column_that_only_looks_like_subjects_is_pointed_out():
     assert 'call it "subjects"' in read("a.csv", "text,Subject ID\nHello,s-1\n")[1].notes[0]
 
 
 @pytest.mark.parametrize(
     ("cell", "subjects"),
-    [("a@x.org, b@x.org", ["a@x.org", "b@x.org"]), ("Doe, J.; c-1", ["Doe, J.", "c-1"]), ("['a', 'b']", ["a", "b"])],
+    [("a@x.org, b@x.org,", ["a@x.org", "b@x.org"]), ("Doe, J.; c-1", ["Doe, J.", "c-1"]), ("['a', 'b']", ["a", "b"])],
 )
 def test_a_cell_lists_subjects_as_people_type_them(cell, subjects):
     assert records.subjects(cell) == subjects

@@ -67,6 +67,8 @@ def test_filters_read_dates_lists_and_what_a_spreadsheet_made_text():
         (", and", " and\n", False),
         ("gets", "receives", False),
         ("30", "60", True),
+        ("30", "-30", True),
+        ("days", "weeks", True),
         ("are allowed", "are not allowed", True),
         ("Orrowmere", "Quillhaven", True),
         ("voucher", "cheque", True),

@@ -87,7 +87,9 @@ def test_records_are_documents_of_their_own_and_follow_their_file(site):
 
 
 def test_a_sidecar_describes_its_file_and_a_bad_one_keeps_it_out(site):
-    sidecar = "id: 007\ntitle: Zoë\nlicence: CC BY 4.0\nsubjects: a-1; b-2\nmetadata: {author: The authors}\r\n"
+    sidecar = (
+        "id: 007\nurl: null\ntitle: Zoë\nlicence: CC BY 4.0\nsubjects: a-1; b-2\nmetadata: {author: The authors}\r\n"
+    )
     (first,) = send(site, "open", with_sidecar("a.txt", "The zorblat is purple.", sidecar.encode("utf-16")))
     said = {"id": "007", "title": "Zoë", "documentLicense": "CC BY 4.0", "tier": "attribution"}
     assert site.search("zorblat")[0].items() >= {**said, "attribution": "The authors"}.items()
@@ -99,6 +101,7 @@ def test_a_sidecar_describes_its_file_and_a_bad_one_keeps_it_out(site):
         b"subject: a-1": "subject: unknown field",
         b'{"id": ': "not valid JSON",
         b"id: 1\nid: 2": "twice",
+        b"- a-1": "not a mapping",
     }.items():
         assert cause in send(site, "open", with_sidecar("c.txt", "The quennel is green.", bad))[0]["error"]
     assert not site.finds("quennel")
@@ -121,6 +124,21 @@ def test_a_documents_own_licence_tightens_its_tier_and_is_revoked_with_it(site, 
     assert (site.finds("zorblat"), site.finds("quennel")) == (False, True)
     site.revoke("ends", **target)
     assert site.receipt("ends").artifacts[1].count == 1
+
+
+def test_a_licence_in_words_is_revoked_by_its_clear_part_or_its_tier_and_can_end_a_documents_service(site):
+    site.apply(
+        resource("LicenseTier", "estate", licenses=["Estate terms"]),
+        resource("LicenseTier", "no", licenses=["ISC"], allows=[]),
+    )
+    words = {"zorblat": ["CC-BY-4.0", "Our own terms"], "quennel": "Estate terms", "marlock": "MIT"}
+    records = [{"id": word, "text": f"The {word} is here.", "license": license} for word, license in words.items()]
+    site.ingest("open", {"a.jsonl": lines(*records)})
+    site.revoke("first", license="CC-BY-4.0")
+    site.revoke("second", tier="estate")
+    assert [*map(site.finds, words)] == [False, False, True]
+    assert "may not enter" in site.ingest("open", {"a.jsonl": lines({**records[2], "license": "ISC"})})[0]["error"]
+    assert not site.finds("marlock")
 
 
 def test_a_subject_can_be_tagged_later_but_not_after_their_revocation(site, rescind):
@@ -166,8 +184,9 @@ def test_a_copy_is_shown_once_and_outlives_the_other_sources_revocation(site, co
     assert any(said in sentence for sentence in site.receipt("ends").remains)
 
 
-def test_a_receipt_says_nothing_of_another_tenants_copy(site):
-    site.apply(source("acme-own", tenant="acme"), source("globex-own", tenant="globex"))
+@pytest.mark.parametrize("theirs", [{"tenant": "globex"}, {"readers": ["globex"]}])
+def test_a_receipt_says_nothing_of_a_copy_that_its_tenant_may_not_read(site, theirs):
+    site.apply(source("acme-own", tenant="acme"), source("globex-own", **theirs))
     site.add("acme-own", "a.txt", STORY)
     site.ingest("globex-own", {"a.txt": STORY, "b.txt": STORY.replace("trims", "cuts")})
     site.revoke("ends", source="acme-own")

@@ -1,12 +1,15 @@
 """Changing a Datastore's embedding model while it serves."""
 
 import asyncio
+import subprocess
 import threading
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 from rescind import reembedding
+from rescind.errors import RescindError
 from rescind.ledger import collections
 from rescind.resources.content import Embedding
 from rescind_cli.waiting import condition
@@ -66,6 +69,34 @@ def test_searches_writes_and_erasures_go_on_until_the_new_vectors_serve(furnishe
     ]
     eventually(lambda: len(site.call(site.platform.index.collections())) == 1)
     assert not site.finds("zorblat")
+
+
+@pytest.mark.parametrize("database", ["sqlite"])
+@pytest.mark.parametrize("part", ["ledger.db", "index"])
+def test_an_old_ledger_or_index_from_before_the_change_loses_nothing_and_brings_nothing_back(site, tmp_path, part):
+    site.add("northwind", "a.txt", "The zorblat is purple.")
+    fragments = disk.fragments(site.points()[0].dense)
+    site.add("open", "b.txt", "The quennel is green.")
+    site.stop()
+    subprocess.run(["cp", "-r", site.settings.home / part, tmp_path / "old"], check=True)
+    site.start().revoke("ends", source="northwind")
+    site.apply(resource("Datastore", "library", readers=["acme"], embedding={"passagePrefix": "Text: "}))
+    eventually(
+        lambda: (names := site.call(site.platform.index.collections())) == [site.collection()] and "." in names[0]
+    )
+    site.stop()
+    subprocess.run(["rm", "-r", site.settings.home / part], check=True)
+    (tmp_path / "old").rename(site.settings.home / part)
+    site.start()
+
+    def is_whole():
+        with suppress(RescindError):
+            return (
+                site.finds("quennel") and len(site.points()) == len(site.call(site.platform.index.collections())) == 1
+            )
+
+    eventually(is_whole)
+    eventually(lambda: not disk.holding(site.settings.home, fragments))
 
 
 @pytest.mark.parametrize("database", ["sqlite"])

@@ -97,10 +97,19 @@ def test_a_subjects_or_a_tenants_revocation_takes_files_their_copies_and_the_sto
     client.vector_stores.files.create(store.id, file_id=file.id)
     site.revoke("forget", subject="s-1")
     assert (site.receipt("forget").artifacts[1].count, len(found(client, store))) == (2, 1)
-    with pytest.raises(openai.APIStatusError, match='Revocation "forget" covers it'):
+    with pytest.raises(openai.APIStatusError, match="has been revoked"):
         client.files.create(file=("other-name.md", PURPLE[1]), purpose="assistants")
     site.revoke("leaves", tenant="acme")
     assert (site.points(), site.receipt("leaves").artifacts[2].count) == ([], 3)
+
+
+def test_a_files_copies_end_with_the_licence_that_it_was_uploaded_under(site):
+    client = strict(site)
+    file = client.files.create(file=PURPLE, purpose="assistants")
+    site.apply(resource("Tenant", "acme", uploads={"license": "CC0-1.0"}))
+    store = client.vector_stores.create(file_ids=[file.id])
+    site.revoke("ends", license="LicenseRef-Owned")
+    assert (found(client, store), site.points()) == ([], [])
 
 
 def test_another_tenants_ids_are_like_ids_that_do_not_exist(site):

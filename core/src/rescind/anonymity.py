@@ -11,6 +11,7 @@ from rescind.resources import Resource, Revocation, RevocationPolicy, Target, pa
 
 R = TypeVar("R", bound=Resource)
 
+UNCLEAR = "LicenseRef-Unclear-"
 NAMES_SUBJECT = "name_holds_subject"
 
 
@@ -20,8 +21,12 @@ def subject_digest(key: bytes, subject: str) -> str:
 
 def own_licence(key: bytes, written: str) -> str:
     """A document's licence as the ledger keeps it. What is not clearly a licence may be a person's name."""
-    unclear = sealing.digest(key, "licence", normal_subject(written))
-    return licences.read(written).expression or f"LicenseRef-Unclear-{unclear}"
+    if expression := licences.read(written).expression:
+        return expression
+    for joint in (" OR ", " AND "):
+        if joint in written and "(" not in written:
+            return "(" + joint.join(own_licence(key, part) for part in written.split(joint)) + ")"
+    return UNCLEAR + sealing.digest(key, "licence", normal_subject(written))
 
 
 def anonymous(resource: R, key: bytes) -> R:

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from rescind.anonymity import own_licence
+from rescind.anonymity import UNCLEAR, own_licence
 from rescind.ledger import Transaction, catalog, holds, resources, rings
 from rescind.provenance import Selector, document_id, document_name
 from rescind.resources import LicenseTier, Source, Target, Tenant
+from rescind.resources.content import FILES
 from rescind.tiers import Tiers, needs
 
 
@@ -37,9 +38,13 @@ def bind(tx: Transaction, target: Target) -> Bound:
         selector = Selector(tenants=(target.tenant,))
         exists = resources.get(tx, Tenant, target.tenant) is not None or catalog.exists(tx, selector)
         return Bound(selector if exists else Selector(), exists)
-    sources = tuple(source.name for source in _sources(tx, target))
+    matched = _sources(tx, target)
+    sources = tuple(source.name for source in matched)
     licenses = () if target.source else tuple(filter(_ended_by(tx, target), catalog.own_licenses(tx)))
-    return Bound(Selector(sources=sources, licenses=licenses), bool(sources or licenses))
+    # A vector store holds a file only by the rights of the Source that it was uploaded to.
+    files = [source.name for source in matched if source.made_for == FILES]
+    documents = catalog.copied_beyond(tx, files, sources) if files else ()
+    return Bound(Selector(sources=sources, licenses=licenses, documents=documents), bool(sources or licenses))
 
 
 def standing_holds(tx: Transaction) -> dict[str, Selector]:
@@ -81,4 +86,6 @@ def _ended_by(tx: Transaction, target: Target) -> Callable[[str], bool]:
     # A pruned tier's Sources have fallen back to high-risk, but its name still means the licences that it listed.
     named = resources.get(tx, LicenseTier, target.tier or "")
     declared = Tiers([*resources.listed(tx, LicenseTier), *([named.resource] if named else [])])
-    return lambda expression: declared.of(expression).name == target.tier
+    key, listed = rings.key(tx, rings.DIGESTS), named.resource.spec.licenses if named else []
+    unclear = [stored for one in listed if (stored := own_licence(key, one)).startswith(UNCLEAR)]
+    return lambda expression: declared.of(expression).name == target.tier or any(needs(expression, u) for u in unclear)

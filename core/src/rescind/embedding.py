@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from rescind import hub
-from rescind.errors import Invalid
-from rescind.resources.content import Embedding, Encoder, Reranker
+from rescind.errors import Invalid, Unavailable
+from rescind.resources.content import UNKNOWN_EMBEDDING, Embedding, Encoder, Reranker
 
 T = TypeVar("T")
 Floats = NDArray[np.float32]
@@ -158,6 +158,8 @@ class Encoders:
         self._loading: dict[str, asyncio.Lock] = {}
 
     async def embedder(self, spec: Embedding) -> Embedder:
+        if spec == UNKNOWN_EMBEDDING:
+            raise Unavailable("A Datastore is being embedded again after a restore. Try again when that has ended.")
         return await self._get(spec.model_dump_json(), lambda: Embedder(spec, self))
 
     async def cross_encoder(self, spec: Reranker) -> CrossEncoder:

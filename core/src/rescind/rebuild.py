@@ -34,6 +34,7 @@ async def rebuild(
 ) -> Rebuilt:
     """`from_empty` takes no file of the old generation as a start."""
     ledger, index = platform.ledger, platform.index
+    await reunite(platform, datastore)
     active = await ledger.run(collections.require, datastore)
     present = active.generations(await index.collections())
     active, new = await ledger.run(collections.reserve, active, present[-1].generation if present else 0)
@@ -107,6 +108,21 @@ async def drop_spare(platform: Platform, datastore: str) -> None:
     if spare := await platform.ledger.run(collections.spare, datastore):
         for present in spare.generations(await platform.index.collections()):
             await platform.index.drop(present.name)
+
+
+async def reunite(platform: Platform, datastore: str) -> None:
+    """After a restore of the ledger or the index alone, from before a change of embedding model."""
+    ledger, index = platform.ledger, platform.index
+    names, active = await index.collections(), await ledger.run(collections.require, datastore)
+    family = [name for name in names if name.startswith(active.family)]
+    if family and not active.generations(family):
+        fullest = max([((await index.health(name)).points, name) for name in family])[1]
+        (sentinel,) = await index.read(fullest, [SENTINEL])
+        await ledger.run(collections.adopt, active, fullest, len(sentinel.dense))
+    rows = [await ledger.run(collections.require, datastore), await ledger.run(collections.spare, datastore)]
+    for name in family:
+        if not any(row and name.startswith(row.prefix) for row in rows):
+            await index.drop(name)
 
 
 async def is_due(platform: Platform, datastore: str) -> bool:

@@ -32,6 +32,7 @@ class Reembedder:
     async def advance(self, name: str) -> None:
         """One turn, after which it queues the next."""
         platform, ledger = self._platform, self._platform.ledger
+        await rebuild.reunite(platform, name)
         stored, active = await ledger.run(resources.get, Datastore, name), await ledger.run(collections.require, name)
         assert stored, "a collection is made for a Datastore, and that is never forgotten"
         if (wanted := stored.resource.spec.embedding) == active.embedding:

@@ -68,7 +68,13 @@ class Worker:
         await rebuild.rebuild(self._platform, datastore)
 
     async def _inspect(self, datastore: str) -> None:
-        if await rebuild.is_due(self._platform, datastore):
+        platform = self._platform
+        await rebuild.reunite(platform, datastore)
+        if await rebuild.is_due(platform, datastore):
+            spare = await platform.ledger.run(collections.spare, datastore)
+            if spare and spare.name in await platform.index.collections():  # if restored, it may have erased vectors
+                await rebuild.prune_spare(platform, spare)
+                await platform.ledger.run(collections.follow_spec, datastore)
             await self._tidy(datastore)
 
     async def _prepare(self, name: str) -> None:

@@ -30,15 +30,16 @@ def read(file: File) -> Iterator[Parsed]:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
-    """A quotation mark that is never closed would swallow the rows after it, and with them their subjects."""
-    end = "\0"
-    reader, began = csv.reader(io.StringIO(f"{text}\n{end}"), delimiter=delimiter, skipinitialspace=True), 1
+    """A stray quotation mark would swallow the rows after it, and with them their subjects."""
+    lines, began = io.StringIO(text).readlines(), 0
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row in reader:
-        if row == [end]:
-            return
-        if row and row[-1].endswith(end):
-            raise Invalid(f"a quotation mark that opens on line {began} is never closed")
-        began = reader.line_num + 1
+        try:
+            if reader.line_num - began > 1:
+                list(csv.reader(lines[began : reader.line_num], reader.dialect, strict=True))
+        except csv.Error:
+            raise Invalid(f"a quotation mark that opens on line {began + 1} is never closed") from None
+        began = reader.line_num
         yield row
 
 

@@ -6,6 +6,8 @@ from functools import cache
 from importlib.metadata import version
 from typing import IO, Any
 
+import webencodings
+
 from rescind import limits, text
 from rescind.errors import TooLarge
 
@@ -15,8 +17,6 @@ class File:
     name: str
     stream: IO[bytes]
     encoding: str | None = None
-    is_whole: bool = False
-    """Rows that would be documents of their own stay one document."""
     settings: list[str] = field(default_factory=list)
     """What the reader chose, for the record."""
     notes: list[str] = field(default_factory=list)
@@ -31,11 +31,15 @@ class File:
     def text(self) -> str:
         return self.decoded(self.data())
 
-    def decoded(self, data: bytes) -> str:
-        decoded, encoding = text.decode(data, self.encoding)
+    def decoded(self, data: bytes, label: str | None = None) -> str:
+        """`label` is the charset that a page or an e-mail declares, which means what it does to a browser."""
+        named = webencodings.lookup(label or "")
+        declared = named.codec_info.name.replace("-", "_") if named and not named.name.startswith("utf") else None
+        is_escaped = declared is not None and declared.startswith("iso2022")  # and so looks like ASCII
+        decoded, encoding = text.decode(data, declared if is_escaped else self.encoding, declared)
         self.settings.append(f"encoding={encoding}")
-        if not self.encoding and not encoding.startswith(("utf", "ascii")):
-            self.notes.append(f"it is not Unicode, and was read as {encoding}. If that is wrong, name its encoding")
+        if encoding not in (self.encoding, declared) and not encoding.startswith(("utf", "ascii")):
+            self.notes.append(f"it is not Unicode, and was read as {encoding}. If that is wrong, save it as UTF-8")
         return decoded
 
 

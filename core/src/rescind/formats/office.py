@@ -48,7 +48,14 @@ def xlsx(file: File) -> Iterator[Parsed]:
     book = openpyxl.load_workbook(_archive(file), read_only=True, data_only=True, keep_links=False)
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # what a file declares may be too little, or billions of empty cells
-    yield from tables.read(file, {sheet.title: sheet.iter_rows(values_only=True) for sheet in book.worksheets})
+    yield from tables.read(file, {one.title: (map(_shown, row) for row in one.iter_rows()) for one in book.worksheets})
+
+
+def _shown(cell: Any) -> object:
+    """An id that is shown with leading zeros has them."""
+    if type(cell.value) is int and set(cell.number_format) == {"0"}:
+        return str(cell.value).zfill(len(cell.number_format))
+    return cell.value
 
 
 def _shapes(shapes: Any) -> Iterator[str]:
@@ -58,6 +65,11 @@ def _shapes(shapes: Any) -> Iterator[str]:
         elif getattr(shape, "has_table", False):
             rows = [[tables.cell(cell.text) for cell in row.cells] for row in shape.table.rows]
             yield "\n".join(tables.lines(rows, shape.table.first_row))
+        elif getattr(shape, "has_chart", False):
+            yield shape.chart.chart_title.text_frame.text if shape.chart.has_title else ""
+            for plot in shape.chart.plots:
+                rows = [["", *plot.categories], *([series.name, *series.values] for series in plot.series)]
+                yield "\n".join(tables.lines([[*map(tables.cell, row)] for row in rows], has_header=True))
         else:
             yield from _shapes(getattr(shape, "shapes", ()))
 

@@ -4,8 +4,9 @@ import pkgutil
 import re
 from collections.abc import Iterator
 
-from rescind import filenames
-from rescind.errors import Invalid, RescindError
+from rescind import filenames, limits
+from rescind.errors import Invalid, RescindError, TooLarge
+from rescind.formats import records
 from rescind.formats.file import File, Parsed, tool
 
 READERS = {
@@ -38,6 +39,20 @@ def read(file: File) -> Iterator[Parsed]:
         if isinstance(error, OSError) and error.errno:
             raise Invalid(f"it cannot be read ({error.strerror})") from None
         raise Invalid(f"it is damaged, or is not {format}") from None
+
+
+def read_whole(file: File) -> Parsed:
+    """As one document, which is about all that any of its records is about, and under all their licences."""
+    whole, length = list[Parsed](), 0
+    for parsed in read(file):
+        if parsed.error:
+            raise Invalid(f"{parsed.place}: {parsed.error}")
+        whole.append(parsed)
+        if (length := length + sum(map(len, parsed.pages))) > limits.DOCUMENT_CHARACTERS:
+            raise TooLarge(limits.TOO_MUCH_TEXT)
+    if len(whole) == 1 and whole[0].place is None:
+        return whole[0]
+    return Parsed(["\n\n".join(map(records.spelled_out, whole))], about=records.terms_of(whole))
 
 
 def plain(file: File) -> Iterator[Parsed]:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -15,6 +16,8 @@ OWN = {"id": "id", "_id": "id", "title": "title", "url": "url", "license": "lice
 SUBJECTS = "subjects"
 LIKE_SUBJECTS = ("subject", "subjectid", "subjectids", "datasubject", "datasubjects")
 PARQUET_ROWS = 256
+SHORTEST_BODY = 100
+NOT_IDS = f'its "{SUBJECTS}" are not plain ids. Give a list of them'
 
 
 def are_named_by(header: Sequence[str]) -> bool:
@@ -34,9 +37,7 @@ def from_row(file: File, header: Sequence[str], row: Sequence[str], place: str, 
 
 
 def json_lines(file: File) -> Iterator[Parsed]:
-    yield from _together(
-        file, (_line(file, line, f"line {n}") for n, line in enumerate(_lines(file), 1) if line.strip())
-    )
+    return (_line(file, line, f"line {number}") for number, line in enumerate(_lines(file), 1) if line.strip())
 
 
 def parquet(file: File) -> Iterator[Parsed]:
@@ -44,7 +45,33 @@ def parquet(file: File) -> Iterator[Parsed]:
 
     batches = pyarrow.parquet.ParquetFile(file.stream).iter_batches(PARQUET_ROWS, use_threads=False)
     rows = (row for batch in batches for row in batch.to_pylist())
-    yield from _together(file, (_record(file, row, f"row {number}") for number, row in enumerate(rows, 1)))
+    return (_record(file, row, f"row {number}") for number, row in enumerate(rows, 1))
+
+
+def spelled_out(parsed: Parsed) -> str:
+    """A record as a part of a longer text."""
+    fields = {name: parsed.about.get(name) for name in ("id", "title", "url")} | parsed.about.get("metadata", {})
+    text = "\n".join(parsed.pages)
+    return "\n".join([*(line for n, value in fields.items() if value and (line := f"{n}: {value}") not in text), text])
+
+
+def terms_of(parts: Sequence[Parsed]) -> dict[str, Any]:
+    licenses = dict.fromkeys(part.about["license"] for part in parts if "license" in part.about)
+    everyone = dict.fromkeys(subject for part in parts for subject in part.about.get(SUBJECTS, ()))
+    return dict(present({"license": " AND ".join(licenses), SUBJECTS: list(everyone)}))
+
+
+def present(value: Any) -> Any:
+    """Without what is blank or binary, and with text that can be stored."""
+    if isinstance(value, dict):
+        return {text.clean(str(name)): part for name, one in value.items() if (part := present(one)) is not None}
+    if isinstance(value, list):
+        return [part for one in value if (part := present(one)) is not None] or None
+    if value is None or value != value or isinstance(value, bytes):
+        return None
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value if math.isfinite(value) else None
+    return value if isinstance(value, int) else text.clean(str(value)) or None
 
 
 def _lines(file: File) -> Iterator[str | bytes]:
@@ -72,34 +99,25 @@ def _line(file: File, line: str | bytes, place: str) -> Parsed:
     return _record(file, fields, place)
 
 
-def _together(file: File, records: Iterator[Parsed]) -> Iterator[Parsed]:
-    if not file.is_whole:
-        yield from records
-        return
-    texts, length = [], 0
-    for record in records:
-        if record.error:
-            yield Parsed([], error=f"{record.place}: {record.error}")
-            return
-        texts += record.pages
-        if (length := length + len(texts[-1])) > limits.DOCUMENT_CHARACTERS:
-            raise TooLarge(limits.TOO_MUCH_TEXT)
-    yield Parsed(["\n\n".join(texts)])
-
-
 def _record(file: File, fields: Mapping[str, Any], place: str) -> Parsed:
     """A field that is neither the text nor one of ours is metadata, or part of the text if it is too long for that."""
-    if file.is_whole:
-        return Parsed(["\n".join(f"{name}: {value}" for name, value in _flat(fields))], place=place)
-    names = {name.strip().casefold() for name in fields}
+    flat = list(_flat(present(dict(fields))))
+    names = {name.casefold(): value for name, value in flat}
+    if any(name.startswith(f"{SUBJECTS}.") for name in names):
+        return Parsed([], place=place, error=NOT_IDS)
     body = next((name for name in TEXT if name in names), None)
+    # A column of that name with a word or two in it is more likely a car's body than a letter's.
+    is_all_text = body is None or (body != TEXT[0] and len(str(names[body])) < SHORTEST_BODY)
+    is_blank = body is None and any(name.strip().casefold() == TEXT[0] for name in fields)
     about: dict[str, Any] = {"metadata": {}}
     lines: list[str] = []
-    for name, value in _flat(fields):
+    for name, value in flat:
         key = name.casefold()
         if key == body:
-            lines.insert(0, "\n\n".join(value) if isinstance(value, list) else str(value))
+            lines.insert(0, "\n\n".join(map(str, value)) if isinstance(value, list) else str(value))
         elif key == SUBJECTS:
+            if not all(isinstance(one, str) for one in subjects(value)):
+                return Parsed([], place=place, error=NOT_IDS)
             about[SUBJECTS] = [*about.get(SUBJECTS, ()), *subjects(value)]
         elif key in OWN and about.setdefault(OWN[key], spelled := _joined(value, key)) == spelled:
             continue
@@ -108,42 +126,38 @@ def _record(file: File, fields: Mapping[str, Any], place: str) -> Parsed:
         else:
             fits = len(str(value)) <= limits.METADATA_CHARACTERS and len(name) <= limits.METADATA_NAME
             if fits := fits and len(about["metadata"]) < limits.METADATA_FIELDS:
-                about["metadata"][name] = value
-            if not fits or body is None:
+                about["metadata"][name] = [*map(str, value)] if isinstance(value, list) else value
+            if not fits or is_all_text:
                 lines.append(f"{name}: {value}")
             note = f'"{name}" tags nobody. To tag the people whom a record is about, call it "{SUBJECTS}"'
             if re.sub(r"[\W_]", "", key) in LIKE_SUBJECTS and note not in file.notes:
                 file.notes.append(note)
-    return Parsed([text.clean("\n".join(lines))], place=place, about=about)
+    return Parsed([] if is_blank else ["\n".join(lines)], place=place, about=about)
 
 
-def subjects(value: Any) -> list[str]:
+def subjects(value: Any) -> list[Any]:
     """From a list, or from one cell. A comma parts addresses and numbers, but not a surname from a given name."""
-    if isinstance(value, list):
-        return [str(one) for one in value]
-    if re.fullmatch(r"\[.*\]", spelled := str(value).strip(), re.DOTALL):
-        spelled = re.sub(r"""^\[\s*["']?|["']?\s*\]$""", "", re.sub(r"""["']\s*,\s*["']""", ";", spelled))
+    if not isinstance(value, str):
+        listed = value if isinstance(value, list) else [value]
+        return [str(one) if isinstance(one, int | float) else one for one in listed]
+    if (cell := value.strip()).startswith("[") and cell.endswith("]"):
+        cell = ";".join(one.strip(" \"'") for one in re.split(r"""["'], ?["']""", cell[1:-1]))
     found = list[str]()
-    for part in re.split(r"[;\n]", spelled):
-        is_a_list = all(re.fullmatch(r"\S*[@\d]\S*", one.strip()) for one in part.split(","))
-        found += part.split(",") if is_a_list else [part]
-    return [one.strip() for one in found if one.strip()]
+    for part in re.split(r"[;\n]", cell):
+        pieces = [piece for one in part.split(",") if (piece := one.strip())]
+        found += pieces if all(" " not in one and re.search(r"[@\d]", one) for one in pieces) else [part.strip()]
+    return found
 
 
 def _joined(value: Any, key: str) -> str:
-    if isinstance(value, list):
-        return (" AND " if OWN[key] == "license" else ", ").join(value)
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return (" AND " if OWN[key] == "license" else ", ").join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _flat(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Without what is blank or binary. The fields of `metadata` count as the record's own."""
+    """The fields of `metadata` count as the record's own."""
     for name, value in fields.items():
-        name = prefix + str(name).strip()
+        name = prefix + name.strip()
         if isinstance(value, dict):
             yield from _flat(value, "" if name.casefold() == "metadata" else f"{name}.")
-        elif isinstance(value, list):
-            if listed := [str(one) for one in value if one is not None and not isinstance(one, bytes)]:
-                yield name, listed
-        elif value is not None and value == value and value != "" and not isinstance(value, bytes):
-            yield name, value if isinstance(value, int | float) else str(value)
+        else:
+            yield name, value

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from rescind import anonymity, formats, limits, sealing, text
 from rescind.errors import Invalid, RescindError, TooLarge
-from rescind.formats import File, Parsed
+from rescind.formats import File, Parsed, records
 from rescind.index import MOST_CHUNKS, Vector
 from rescind.ingestion import chunking
 from rescind.ingestion.uploads import About, Ingested, Upload
@@ -26,6 +26,7 @@ from rescind.tiers import Tiers
 from rescind.values import now, problems
 
 TITLE_CHARACTERS = 300
+TIER_FORBIDS = "tier_forbids"
 
 
 @dataclass
@@ -63,18 +64,18 @@ class Reader:
     """For each file that was read to its end, the origins of the documents that it has now."""
 
     def read(self, incoming: Incoming) -> Iterator[Document | Ingested]:
-        file = File(incoming.name, incoming.stream, incoming.encoding, is_whole=self.source.made_for == FILES)
-        origins, is_sound = set[str](), True
+        file = File(incoming.name, incoming.stream, incoming.encoding)
+        origins, is_sound, parsed = set[str](), True, None
         try:
             given = [incoming.about, _sidecar(incoming.sidecar)]
-            for parsed in formats.read(file):
+            for parsed in [formats.read_whole(file)] if self.source.made_for == FILES else formats.read(file):
                 label = Ingested(filename=incoming.name, record=parsed.place, result="failed")
                 try:
                     yield self._document(incoming, file, parsed, given, label, origins)
                 except (Invalid, TooLarge) as error:
-                    is_sound = is_sound and not parsed.error and parsed.place is not None
+                    is_sound &= error.code == TIER_FORBIDS or (not parsed.error and parsed.place is not None)
                     yield failed(label, error)
-            if is_sound and not origins:
+            if parsed is None:
                 raise Invalid("it has no text")
         except (Invalid, TooLarge) as error:
             yield failed(Ingested(filename=incoming.name, result="failed"), error)
@@ -100,7 +101,8 @@ class Reader:
         said = [*given, _about(parsed.about, "its fields are")]
         licenses = list(dict.fromkeys(about.license for about in said if about.license))
         if "datastore" not in (tier := self.tiers.of(self.source.spec.license, *licenses)).spec.allows:
-            raise Invalid(f"its licence is {tier.name}, which may not enter a datastore")
+            origins.remove(origin)  # so that an earlier version, under a freer licence, is no longer served
+            raise Invalid(f"its licence is {tier.name}, which may not enter a datastore", TIER_FORBIDS)
         details = self._details(incoming, file, parsed, _merged(said))
         if len(body) > limits.DOCUMENT_CHARACTERS:
             raise TooLarge(limits.TOO_MUCH_TEXT)
@@ -160,20 +162,31 @@ def _sidecar(data: bytes | None) -> About:
         raise TooLarge(f"its sidecar is larger than {limits.SIDECAR_BYTES // 1024} KiB")
     try:
         written = text.exactly(data).strip()
-        # Without types, YAML leaves `007` and `no` as they were written.
         fields = json.loads(written) if written.startswith("{") and '"' in written[:200] else _yaml(written)
     except Invalid as error:
         raise Invalid(f"its sidecar cannot be read: {error}") from None
-    except (ValueError, yaml.YAMLError, RecursionError):
+    except (ValueError, TypeError, yaml.YAMLError, RecursionError):
         raise Invalid("its sidecar is not valid JSON or YAML") from None
-    return _about(fields or {}, "its sidecar is")
+    if not isinstance(fields := fields or {}, dict):
+        raise Invalid("its sidecar is not a mapping of fields such as title and subjects")
+    return _about(records.present(fields), "its sidecar is")
 
 
 def _yaml(written: str) -> Any:
-    keys = [key.value for key, _ in getattr(yaml.compose(written, yaml.BaseLoader), "value", ())]
-    if len(set(map(str, keys))) < len(keys):
-        raise Invalid("it gives a field twice")
-    return yaml.load(written, yaml.BaseLoader)
+    """With no type but null, so that `007` and `no` stay as they were written."""
+
+    def plain(node: Any) -> Any:
+        if isinstance(node, yaml.MappingNode):
+            if len(fields := {key.value: plain(value) for key, value in node.value}) < len(node.value):
+                raise Invalid("it gives a field twice")
+            return fields
+        if isinstance(node, yaml.SequenceNode):
+            return [*map(plain, node.value)]
+        return None if node is None or node.tag.endswith(":null") else node.value
+
+    if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(written)):  # they can unfold without end
+        raise Invalid("it has YAML aliases")
+    return plain(yaml.compose(written))
 
 
 def _about(fields: Any, what: str) -> About:

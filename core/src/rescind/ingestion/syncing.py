@@ -62,7 +62,11 @@ async def take(platform: Platform, ingestor: Ingestor, share: Share) -> None:
 
     def report(result: Ingested) -> None:
         if result.error:
-            errors.setdefault(result.filename, []).append(": ".join(filter(None, [result.record, result.error])))
+            # This is stored as it is, so the names of sheets and fields stay out.
+            place, cause = (result.record or "").rpartition(", ")[2], result.error.partition(" not valid: ")
+            errors.setdefault(result.filename, []).append(
+                ": ".join(filter(None, [place, "".join(cause[:2]).rstrip(": ")]))
+            )
 
     def files() -> Iterator[Incoming]:
         origin = _origin(source)

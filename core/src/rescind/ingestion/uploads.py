@@ -18,7 +18,7 @@ def _short(value: Any) -> Any:
 
 
 def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else records.subjects(value) if isinstance(value, str | int) else value
+    return records.subjects(value)
 
 
 Line = Annotated[str, Field(max_length=2000, coerce_numbers_to_str=True)]

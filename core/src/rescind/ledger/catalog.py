@@ -136,6 +136,13 @@ def sources_of(tx: Transaction, selector: Selector) -> list[str]:
     return list(tx(select(versions.c.source).where(UNERASED, covered_by(selector)).distinct()).scalars())
 
 
+def copied_beyond(tx: Transaction, origins: Sequence[str], sources: Sequence[str]) -> tuple[int, ...]:
+    """The documents of `origins` that also have a version outside `sources`."""
+    theirs = select(versions.c.document).where(versions.c.source.in_(origins)).correlate(None)
+    beyond = (UNERASED, versions.c.document.in_(theirs), versions.c.source.not_in(sources))
+    return tuple(tx(select(versions.c.document).where(*beyond).distinct()).scalars())
+
+
 def own_licenses(tx: Transaction) -> list[str]:
     return list(tx(select(versions.c.license).where(versions.c.license.is_not(None)).distinct()).scalars())
 

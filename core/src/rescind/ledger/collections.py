@@ -9,7 +9,7 @@ from rescind.errors import Unavailable
 from rescind.ledger import jobs, resources
 from rescind.ledger.schema import collections, state
 from rescind.ledger.transaction import Topic, Transaction, new_id
-from rescind.resources.content import Datastore, Embedding
+from rescind.resources.content import UNKNOWN_EMBEDDING, Datastore, Embedding
 
 SPARE = "/spare"
 
@@ -36,6 +36,11 @@ class Collection:
     @property
     def name(self) -> str:
         return f"{self.prefix}{self.generation}"
+
+    @property
+    def family(self) -> str:
+        """How the names of all the Datastore's collections begin, whichever model made their vectors."""
+        return self.prefix.removesuffix("-").partition(".")[0]
 
     def generations(self, names: list[str]) -> list["Collection"]:
         """The generations of this collection that are among the index's names, oldest first."""
@@ -67,7 +72,7 @@ def planned(tx: Transaction, datastore: str, dimensions: int, embedding: Embeddi
 def unlisted(tx: Transaction, names: list[str]) -> list[str]:
     """This installation's collections that no Datastore has, as after the ledger went back to before one was made."""
     is_preparing = jobs.is_claimed(tx, jobs.Kind.PREPARE)
-    ours, known = _ours(tx), tuple(collection.prefix for collection in changed(tx, 0, spares_too=True))
+    ours, known = _ours(tx), tuple(collection.family for collection in changed(tx, 0))
     found = [name for name in names if name.startswith(ours) and not name.startswith(known)]
     if found and is_preparing:
         raise Unavailable("A new Datastore's collection is being made.")
@@ -83,8 +88,22 @@ def add(tx: Transaction, new: Collection) -> None:
 
 
 def new_spare(tx: Transaction, datastore: str, dimensions: int, embedding: Embedding) -> Collection:
-    _put(tx, new := replace(planned(tx, datastore, dimensions, embedding), is_spare=True))
+    prefix = f"{require(tx, datastore).family}.{new_id():012x}-"
+    _put(tx, new := Collection(datastore, prefix, 1, dimensions, embedding, is_spare=True))
     return new
+
+
+def adopt(tx: Transaction, lost: Collection, name: str, dimensions: int) -> None:
+    """Go on from another of the family. Unless that is the spare, its model is unknown, so it is embedded again."""
+    tx.lock()
+    if require(tx, lost.datastore).name != lost.name:
+        raise _taken_over(lost)
+    prefix, generation = name[: name.rindex("-") + 1], int(name.rpartition("-")[2])
+    known = spare(tx, lost.datastore)
+    embedding = known.embedding if known and known.prefix == prefix else UNKNOWN_EMBEDDING
+    _put(tx, replace(lost, is_spare=True))
+    _put(tx, Collection(lost.datastore, prefix, generation, dimensions, embedding))
+    follow_spec(tx, lost.datastore)
 
 
 def follow_spec(tx: Transaction, datastore: str) -> None:

@@ -126,13 +126,14 @@ def erased_earlier(tx: Transaction, selector: Selector) -> int:
     return int(tx(select(func.count(versions.c.document.distinct())).where(*chosen)).scalar_one())
 
 
-def copies_elsewhere(tx: Transaction, selector: Selector) -> int:
-    """Live documents outside the selector with the same text as one inside it, which one tenant may see with it."""
+def copies_elsewhere(tx: Transaction, selector: Selector, unseen: Sequence[str]) -> int:
+    """Documents outside the selector, served or not, with the same text as one inside it and no other owner."""
     copy = versions.alias()
     inside = select(versions.c.id).where(catalog.covered_by(selector)).correlate(None)
     in_one_view = (copy.c.tenant == versions.c.tenant) | copy.c.tenant.is_(None) | versions.c.tenant.is_(None)
     same = (copy.c.digest == versions.c.digest) & in_one_view
-    chosen = (catalog.covered_by(selector), UNERASED, copy.c.state == State.LIVE, copy.c.id.not_in(inside))
+    is_held = (copy.c.state != State.ERASED) & (copy.c.digest != "") & copy.c.source.not_in(unseen)
+    chosen = (catalog.covered_by(selector), UNERASED, is_held, copy.c.id.not_in(inside))
     count = select(func.count(copy.c.document.distinct())).join_from(versions, copy, same).where(*chosen)
     return int(tx(count).scalar_one())
 

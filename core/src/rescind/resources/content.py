@@ -84,6 +84,9 @@ class Embedding(Encoder):
     """And before a passage."""
 
 
+UNKNOWN_EMBEDDING = Embedding(model="(unknown)")
+
+
 class Reranker(Encoder):
     model: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
     """A Hugging Face repository or an absolute folder with a cross-encoder."""

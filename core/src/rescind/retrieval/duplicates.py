@@ -9,7 +9,11 @@ RUN = 3
 MOST_NEW = 0.1
 """The share of a repeat's words that may stand in no run of words that was shown."""
 NEGATION = re.compile(r"(?:\b(?:not|no|never|cannot|nicht|kein\w*|pas|non)|n['’]t)\s+", re.IGNORECASE)
-WORD = re.compile(rf"{UNSPACED.pattern.removesuffix('+')}|¬?\w+")
+WORD = re.compile(rf"{UNSPACED.pattern.removesuffix('+')}|¬?(?:[-−$€£¥<>≤≥] ?(?=\d))?\w+%?|[$€£¥]")
+AMOUNT = re.compile(
+    r"zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(twen|thir|for|fif|six|seven|eigh|nine)ty"
+    r"|hundred|thousand|\w+illion|half|once|twice|first|second|third|(hour|day|week|month|year)s?"
+)
 
 
 class Shown:
@@ -33,5 +37,5 @@ class Shown:
 
     def _matters(self, word: str) -> bool:
         """Another number, name or denial makes another statement, however alike the rest is."""
-        is_plain = word.isalpha() and word.islower() and f"¬{word}" not in self._words
+        is_plain = word.isalpha() and word.islower() and not AMOUNT.fullmatch(word) and f"¬{word}" not in self._words
         return not is_plain or bool(stems(word) & self._asked)

@@ -105,6 +105,8 @@ class Chunks:
         for name in await platform.ledger.run(collections.unlisted, await platform.index.collections()):
             await platform.index.drop(name)  # its keys are lost, and its vectors could be the target's
         for collection in await platform.ledger.run(collections.changed, 0):
+            await rebuild.reunite(platform, collection.datastore)
+        for collection in await platform.ledger.run(collections.changed, 0):
             here = [version for version in doomed if version.datastore == collection.datastore]
             # Points that the ledger does not list, as after a restore, could be the target's too.
             if not here and not await rebuild.is_due(platform, collection.datastore):

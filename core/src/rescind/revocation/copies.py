@@ -1,10 +1,10 @@
-"""Whether retained documents nearly repeat a target's. It compares vectors and term ids, and opens no revoked text."""
+"""Whether retained documents repeat a target's. It goes by digests, vectors and term ids, and opens no text."""
 
 import random
 
 from rescind.fence import View
 from rescind.index import Point, Search, Terms, point_ids, version_of
-from rescind.ledger import catalog, collections
+from rescind.ledger import catalog, collections, erasing, resources
 from rescind.ledger.catalog import State, Version
 from rescind.ledger.tombstones import Evidence
 from rescind.platform import Platform
@@ -17,6 +17,19 @@ NEIGHBOURS = 5
 LEAST_SHARED_TERMS = 0.8
 
 
+async def exact(platform: Platform, view: View, scope: Scope) -> int:
+    """A tenant may get the receipt for its own documents, which must not tell it of Sources that it cannot read."""
+    owners = {version.tenant for version in scope.versions}
+    owner = owners.pop() if len(owners) == 1 else None
+    shared = (
+        [source for source in await platform.ledger.run(resources.listed, Source, True) if not source.spec.tenant]
+        if owner
+        else []
+    )
+    unseen = [one.name for one in shared if owner and not (view.find(Source, one.name) and view.may_read(owner, one))]
+    return await platform.ledger.run(erasing.copies_elsewhere, scope.tombstone.selector, unseen)
+
+
 async def near(platform: Platform, view: View, scope: Scope) -> Evidence:
     live = list({version.document: version for version in scope.versions if version.state == State.LIVE}.values())
     sample = random.sample(live, min(len(live), SAMPLE))
@@ -25,13 +38,13 @@ async def near(platform: Platform, view: View, scope: Scope) -> Evidence:
 
 
 async def _is_repeated(platform: Platform, view: View, scope: Scope, version: Version) -> bool:
-    """Exact copies are counted from the ledger. Another tenant's own documents are not this owner's to learn of."""
+    """Exact copies are counted apart."""
     ledger, index = platform.ledger, platform.index
     others = {
         source.name: view.id_of(source)
         for source in view.listed(Source)
         if source.spec.datastore == version.datastore
-        and (version.tenant is None or source.spec.tenant in (None, version.tenant))
+        and (version.tenant is None or view.may_read(version.tenant, source))
         and not view.blocking(Provenance(source.name, source.spec.tenant))
     }
     name = (await ledger.run(collections.require, version.datastore)).name

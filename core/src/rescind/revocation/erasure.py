@@ -84,7 +84,7 @@ class Eraser:
             near_copies=alike.near_copies,
             counts={artifact.kind: await artifact.count(self._platform, scope) for artifact in ARTIFACTS},
             erased_earlier=await ledger.run(erasing.erased_earlier, tombstone.selector),
-            copies=await ledger.run(erasing.copies_elsewhere, tombstone.selector),
+            copies=await copies.exact(self._platform, self._fence.view, scope),
             sample=measured[datastores].sample,
             found_before=measured[datastores].found_before,
         )

@@ -21,6 +21,7 @@ from rescind.values import now, shown
 ACKNOWLEDGE_SECONDS = 0.5
 POLL_SECONDS = 5.0
 HOLD_POLL_SECONDS = 60.0
+ROUND_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ def _begin(tx: Transaction, name: str, immediate: bool) -> Tombstone | Verdict:
             f"Erasure begins at {shown(schedule.grace_ends)}. Until then, `rescind withdraw {name}` lifts the block."
         )
         return Verdict(False, "Grace", message, (schedule.grace_ends - moment).total_seconds())
+    if tombstone.allows_again and (wait := _to_next_round(schedule.bound_at, moment)) > 0:
+        return Verdict(False, "SharingRebuild", "Erasure begins in a few seconds, with that of other deletions.", wait)
     if holds := binding.holds_on(tx, tombstone.selector):
         tombstones.note(tx, name, Evidence(holds=sorted({*tombstones.evidence(tx, name).holds, *holds})))
         return Verdict(False, "Held", f"Erasure waits for the release of: {', '.join(holds)}.", HOLD_POLL_SECONDS)
@@ -125,6 +128,11 @@ def _begin(tx: Transaction, name: str, immediate: bool) -> Tombstone | Verdict:
         tombstones.change(tx, due)
         tombstones.journal(tx, due)
     return tombstone
+
+
+def _to_next_round(bound: datetime, moment: datetime) -> float:
+    """Tenants delete their own files, and each erasure empties every engine's cache. So those go in rounds."""
+    return (bound.timestamp() // ROUND_SECONDS + 1) * ROUND_SECONDS - moment.timestamp()
 
 
 def _past_their_grace(tx: Transaction, name: str, moment: datetime) -> list[Tombstone]:

@@ -78,7 +78,7 @@ def _arguments(text: str) -> Any:
     try:
         return json.loads(text or "{}")
     except (ValueError, RecursionError):
-        raise Invalid("The arguments of an earlier tool call are not JSON.") from None
+        return {"arguments": text}  # a call that was cut short comes back with every later turn
 
 
 def _spelled_out(messages: Sequence[Message], tools: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from rescind.fence import Fence, acknowledged
 from rescind.generation import Generator
 from rescind.platform import Platform
 from rescind.resources import Datastore
+from rescind.resources.content import UNKNOWN_EMBEDDING
 from rescind.retrieval import Retriever
 from rescind.worker import Asking
 from rescind_serving.gateway.throttle import Throttle
@@ -33,5 +34,5 @@ class Services:
     async def warm(self) -> None:
         """Return when a search would be answered at once."""
         for collection in list(self.fence.view.collections.values()):
-            if self.fence.view.find(Datastore, collection.datastore):
+            if self.fence.view.find(Datastore, collection.datastore) and collection.embedding != UNKNOWN_EMBEDDING:
                 await self.retriever.warm(collection)

@@ -20,7 +20,6 @@ from rescind_serving.gateway.openai import models
 from rescind_serving.gateway.openai.requests import Additions, Generating
 
 SOURCES = "\n\nSources:"
-FOOTNOTES = re.compile(rf"{SOURCES}(\n\d+\. .*)+\s*\Z")
 EARLIER_QUESTIONS = 2
 EARLIER_CHARACTERS = 300
 
@@ -111,10 +110,7 @@ def _check(form: Form) -> None:
 
 
 async def _prompt(exchange: Exchange, hold: Hold, model: Model, question: Question, answer: Answer) -> Prompt:
-    # A model that sees its earlier footnotes learns to make some up.
-    messages = [
-        replace(m, content=FOOTNOTES.sub("", m.content)) if m.role == "assistant" else m for m in question.messages
-    ]
+    messages = [*map(_without_footnotes, question.messages)]
     asked = max((at for at, message in enumerate(messages) if message.role == "user"), default=-1)
     if question.retrieval.retrieval and asked >= 0 and (text := messages[asked].content.strip()):
         caller, retrieval, given = exchange.caller, model.spec.retrieval, question.retrieval
@@ -134,6 +130,13 @@ async def _prompt(exchange: Exchange, hold: Hold, model: Model, question: Questi
         form=question.form,
         opening=None if question.is_chat else messages[asked].content,
     )
+
+
+def _without_footnotes(message: Message) -> Message:
+    """A model that sees its earlier ones learns to make some up."""
+    answer, found, lines = message.content.rstrip().rpartition(f"{SOURCES}\n")
+    is_ours = found and message.role == "assistant" and all(re.match(r"\d+\. ", line) for line in lines.split("\n"))
+    return replace(message, content=answer) if is_ours else message
 
 
 def _earlier(messages: Sequence[Message]) -> str:

@@ -32,10 +32,14 @@ class ToolCall(BaseModel):
 
 
 class Turn(BaseModel):
+    """Clients send back whatever an answer had, so other fields are let through."""
+
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: Text = ""
     tool_calls: list[ToolCall] | None = None
     tool_call_id: str | None = None
+    function_call: None = None
+    audio: None = None
 
     def message(self) -> Message:
         calls = tuple(Call(call.id, call.function.name, call.function.arguments) for call in self.tool_calls or ())

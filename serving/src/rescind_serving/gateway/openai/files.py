@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -10,8 +10,9 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from rescind import admission, limits, vector_stores
-from rescind.errors import Invalid, NotFound, RescindError, Revoked, TooLarge
+from rescind.errors import Invalid, NotFound, Revoked, TooLarge
 from rescind.fence import Hold
+from rescind.formats import records
 from rescind.ingestion import Ingested, Upload
 from rescind.ingestion.uploads import About
 from rescind.ledger import receipts, shelves
@@ -71,8 +72,13 @@ async def create(exchange: Exchange) -> None:
 
 
 async def listed(exchange: Exchange) -> None:
+    paging = exchange.query(Listing)
+
+    def is_wanted(opened: Opened) -> bool:
+        return paging.purpose in (None, opened.details.metadata["purpose"])
+
     with exchange.services.fence.hold(exchange.caller.tenant) as hold:
-        opened, has_more = await page(exchange, hold, shelves_of(exchange), exchange.query(Listing))
+        opened, has_more = await page(exchange, hold, shelves_of(exchange), paging, is_wanted)
         await exchange.reply(listing.page([*map(_described, opened)], has_more), hold)
 
 
@@ -89,7 +95,7 @@ async def content(exchange: Exchange) -> None:
 
 
 async def delete(exchange: Exchange) -> None:
-    """It is blocked, in every vector store, when this returns. Its erasure begins at once."""
+    """It is blocked, in every vector store, when this returns. Its erasure begins within seconds."""
     services, id = exchange.services, exchange.path("file")
     with services.fence.hold(exchange.caller.tenant) as hold:
         await find(exchange, hold, shelves_of(exchange), [id])
@@ -124,14 +130,18 @@ async def find(exchange: Exchange, hold: Hold, sources: Sequence[str], ids: Sequ
 
 
 async def page(
-    exchange: Exchange, hold: Hold, sources: Sequence[str], paging: listing.Paging
+    exchange: Exchange,
+    hold: Hold,
+    sources: Sequence[str],
+    paging: listing.Paging,
+    is_wanted: Callable[[Opened], bool] = bool,
 ) -> tuple[list[Opened], bool]:
     after, shown = document_of(paging.after) if paging.after else None, list[Opened]()
     while len(shown) <= paging.limit:
         found = await exchange.services.platform.ledger.run(
             shelves.page, sources, after, paging.limit + 1, paging.order == "asc"
         )
-        shown += releasable(exchange, hold, found)
+        shown += releasable(exchange, hold, [*filter(is_wanted, found)])
         if len(found) <= paging.limit:
             break
         after = found[-1].version.document
@@ -152,8 +162,10 @@ async def check_room(exchange: Exchange, sizes: Sequence[int]) -> None:
 
 
 def succeeded(result: Ingested) -> str:
+    if result.code == Revoked.code:  # the Revocation may be another's, so it is not named
+        raise Revoked(f'"{result.filename[:100]}" was not taken, because its text or a subject of it has been revoked.')
     if result.document is None:
-        kind: type[RescindError] = {Revoked.code: Revoked, TooLarge.code: TooLarge}.get(result.code or "", Invalid)
+        kind = TooLarge if result.code == TooLarge.code else Invalid
         raise kind(f'"{result.filename[:100]}" was not taken, because {result.error}.', result.code)
     return result.document
 
@@ -186,8 +198,11 @@ async def _upload(exchange: Exchange) -> Upload:
     fields: dict[str, Any] = {name: form[name] for name in ("title", "url", "license") if name in form}
     for name in set(form) - {"file", "purpose", "subjects", "subjects[]", *fields}:
         raise Invalid(f'The parameter "{name[:64]}" is not supported.')
+    subjects = [
+        one for name in ("subjects", "subjects[]") for cell in form.getlist(name) for one in records.subjects(cell)
+    ]
     try:
-        about = About(**fields, subjects=form.get("subjects") or form.getlist("subjects[]"))
+        about = About(**fields, subjects=subjects)
     except ValidationError as error:
         raise Invalid(f"The form is not valid: {problems(error)}.") from None
     given: dict[str, Any] = {
@@ -195,10 +210,17 @@ async def _upload(exchange: Exchange) -> Upload:
         "content": await file.read(),
         "origin": secrets.token_hex(16),
     }
+    about.metadata = {"purpose": str(form["purpose"])}  # a store's copy has attributes in its place
     return Upload.model_construct(None, **dict(about), **given)
 
 
 def _described(opened: Opened) -> dict[str, Any]:
     details = opened.details
     about = {"bytes": details.size, "created_at": added_at(opened), "filename": details.filename}
-    return {"id": id_of(opened), "object": "file", **about, "purpose": PURPOSES[0], "status": "processed"}
+    return {
+        "id": id_of(opened),
+        "object": "file",
+        **about,
+        "purpose": details.metadata["purpose"],
+        "status": "processed",
+    }
