@@ -13,7 +13,7 @@ from tests.rig import stack
 from tests.rig.api import resource, source
 
 DEPTH = 10
-BEST = {"embedding": {"model": "intfloat/e5-small-v2"}, "chunking": {"tokens": 510}, "reranker": {}}
+BEST = {"embedding": {"model": "intfloat/e5-small-v2"}, "chunking": {"tokens": 480}, "reranker": {}}
 MULTILINGUAL = {"embedding": {"model": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}}
 LANGUAGES = {"English": "en", "German": "de", "Chinese": "zh"}
 RECORDS_AT_ONCE = 500

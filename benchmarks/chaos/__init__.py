@@ -62,7 +62,7 @@ class Installation:
         return self.server.processes(named[role]) if role in named else self.server.replicas(role)
 
     def strike(self, role, fault, chance):
-        victims = eventually(lambda: self.victims(role))
+        victims = eventually(lambda: self.victims(role), 400)  # under this load, vLLM takes minutes to start again
         victim, seconds = chance.choice(victims), LEASE_SECONDS * chance.uniform(0.5, 2)
         progress(f"{fault} {role}")
         with suppress(psutil.NoSuchProcess):

@@ -20,7 +20,8 @@ class TorchNetwork:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         kind = transformers.AutoModelForSequenceClassification if is_cross_encoder else transformers.AutoModel
-        dtype = torch.float16 if device == "cuda" else torch.float32
+        has_halves = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+        dtype = torch.float16 if device == "cuda" else torch.bfloat16 if has_halves else torch.float32
         model, found = kind.from_pretrained(folder, dtype=dtype, output_loading_info=True)
         if is_cross_encoder and found["missing_keys"]:  # they would be drawn at random
             raise Invalid("The reranker's weights have no scoring layer. Choose a cross-encoder.")

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 K = TypeVar("K", bound=Hashable)
 
-RERANKER_SHARE = 0.5
+RERANKER_SHARE = 0.4
 
 
 def fuse(rankings: Sequence[Sequence[tuple[K, float]]], limit: int, votes: int) -> list[tuple[K, float]]:
@@ -26,7 +26,7 @@ def fuse(rankings: Sequence[Sequence[tuple[K, float]]], limit: int, votes: int) 
 
 
 def blend(fused: Sequence[float], judged: Sequence[float]) -> list[float]:
-    """A cross-encoder's scores for the first candidates, mixed in: alone, it is worse than the two rankings."""
+    """A cross-encoder's scores for the first candidates, mixed in: it does better with the two rankings than alone."""
     low, spread = min(judged), max(judged) - min(judged) or 1
     scaled = [(score - low) / spread for score in judged] + [0.0] * (len(fused) - len(judged))
     return [(1 - RERANKER_SHARE) * ours + RERANKER_SHARE * theirs for ours, theirs in zip(fused, scaled, strict=True)]

@@ -90,7 +90,7 @@ class Retriever:
     async def _candidates(
         self, hold: Hold, query: Query, count: int, sources: Sources, reader: str | None
     ) -> list[Candidate]:
-        limit = max(count * 2, CANDIDATES)
+        limit = max(count * 4, CANDIDATES)
         while True:
             ranked, shown, distinct = await self._rank(query, sources, limit), Shown(query.text), list[Candidate]()
             has_more, step = len(ranked) >= limit and limit < MOST_CANDIDATES, count
