@@ -8,7 +8,11 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from statistics import mean
 
+import numpy as np
+
 from benchmarks.report import milliseconds, progress, public, timed
+from rescind.resources.model import Retrieval
+from rescind.retrieval import Hit, pack
 from tests.rig import stack
 from tests.rig.api import resource, source
 
@@ -31,14 +35,18 @@ def scifact(split="test"):
         for claim, abstract, _ in list(csv.reader(file, delimiter="\t"))[1:]:
             relevant[claim].add(abstract)
     records = [{"id": one["_id"], "title": one["title"], "text": one["text"]} for one in lines("corpus")]
-    return records, [(claims[claim], ids) for claim, ids in relevant.items()]
+    return records, [(claims[claim], ids, None) for claim, ids in relevant.items()]
 
 
 def xquad(language):
     articles = json.loads(public(f"qa/xquad.{language}.json").read_text())["data"]
     paragraphs = list(enumerate(paragraph for article in articles for paragraph in article["paragraphs"]))
     records = [{"id": str(number), "text": paragraph["context"]} for number, paragraph in paragraphs]
-    return records, [(qa["question"], {str(number)}) for number, paragraph in paragraphs for qa in paragraph["qas"]]
+    return records, [
+        (qa["question"], {str(number)}, qa["answers"][0]["text"])
+        for number, paragraph in paragraphs
+        for qa in paragraph["qas"]
+    ]
 
 
 def ndcg(ranked, relevant):
@@ -59,16 +67,26 @@ def store(server, name, records, **settings):
         list(threads.map(send, range(0, len(records), RECORDS_AT_ONCE)))
 
 
-def measure(server, name, questions):
-    """The mean nDCG@10, where a document ranks as its best passage does, and the median milliseconds."""
-    scores = []
+def measure(report, label, server, name, questions, **target):
+    """A document ranks as its best passage does. Where there are answers, a Model's default packing is tried too."""
+    scores, found, lengths, defaults = [], [], [], Retrieval()
 
-    def ask(question, relevant):
+    def ask(question, relevant, answer):
         hits = server.tenant("acme").post("search", query=question, k=2 * DEPTH, datastores=[name])["hits"]
         scores.append(ndcg(dict.fromkeys(hit["id"] for hit in hits), relevant))
+        if answer:
+            best = [*map(Hit.model_validate, hits[: defaults.passages])]
+            contexts = [" ".join(hit.text for hit in some) for some in (best, pack(question, best, defaults.tokens))]
+            found.append([answer in context for context in contexts])
+            lengths.append([len(context) for context in contexts])
 
     seconds = [timed(ask, *question) for question in questions]
-    return mean(scores), milliseconds(seconds)
+    report.add(f"{label}: nDCG@10", mean(scores), **target)
+    if not found:
+        return report.add(f"{label}: median search", milliseconds(seconds), "ms")
+    for which, share in zip(("whole", "packed"), np.mean(found, axis=0), strict=True):
+        report.add(f"{label}: answer in the {which} passages", 100 * share, "%")
+    return report.add(f"{label}: packed length, over whole", np.divide(*np.sum(lengths, axis=0)[::-1]), "times")
 
 
 def run(report, folder, full):
@@ -76,12 +94,10 @@ def run(report, folder, full):
     with stack.running(folder / "home", [resource("Tenant", "acme")]) as server:
         for name, settings, target in [("default", {}, 0.72), *[("best", BEST, 0.75)] * full]:
             store(server, name, abstracts, **settings)
-            score, latency = measure(server, name, claims)
-            report.add(f"SciFact, {name} settings: nDCG@10", score, at_least=target, headline=name == "default")
-            report.add(f"SciFact, {name} settings: median search", latency, "ms")
+            measure(report, f"SciFact, {name} settings", server, name, claims, at_least=target, headline=not settings)
         for language, code in LANGUAGES.items():
             paragraphs, questions = xquad(code)
             for name, settings in (("default", {}), ("multilingual", MULTILINGUAL)):
                 store(server, f"{name}-{code}", paragraphs, **settings)
                 asked = questions if full else random.Random(0).sample(questions, 200)
-                report.add(f"XQuAD in {language}, {name}: nDCG@10", measure(server, f"{name}-{code}", asked)[0])
+                measure(report, f"XQuAD in {language}, {name}", server, f"{name}-{code}", asked)

@@ -159,6 +159,8 @@ def test_a_records_fields_are_taken_as_their_writer_meant_them():
     assert all(
         "not plain ids" in read("a.jsonl", f'{{"subjects": {bad}}}')[0][0].error for bad in ('{"a": 1}', '[{"a": 1}]')
     )
+    assert read("a.csv", "text,subjects\ra,17.0")[0][0].about["subjects"] == ["17"]
+    assert len(read("a.jsonl", '{"text": "a"}\r{"text": "b"}')[0]) == 2
     assert "Make: Ford" in text("a.csv", "Make,Body\nFord,Hatchback")
 
 

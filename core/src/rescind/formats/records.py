@@ -30,7 +30,10 @@ def from_row(file: File, header: Sequence[str], row: Sequence[str], place: str, 
     names = [name or f"column {number}" for number, name in enumerate(header, 1)]
     if len({name.casefold() for name in names}) < len(names):
         return Parsed([], place=place, error="two columns have the same name")
-    parsed = _record(file, dict(zip(names, map(str.strip, row), strict=False)), place)
+    cells = {name: value.strip() for name, value in zip(names, row, strict=False)}
+    # pandas writes 17.0 in a column of whole numbers that has a gap.
+    ids = {name: re.sub(r"^(\d+)\.0$", r"\1", cells[name]) for name in cells if name.casefold() in ("id", SUBJECTS)}
+    parsed = _record(file, cells | ids, place)
     if id_prefix and "id" in parsed.about:
         parsed.about["id"] = id_prefix + parsed.about["id"]
     return parsed
@@ -76,9 +79,9 @@ def present(value: Any) -> Any:
 
 def _lines(file: File) -> Iterator[str | bytes]:
     """JSON's own encoding is read a line at a time, so such a file can be of any size."""
-    start = file.stream.read(4)
+    start = file.stream.read(limits.MIB)
     file.stream.seek(0)
-    if file.encoding or b"\0" in start:
+    if file.encoding or b"\0" in start[:4] or (b"\r" in start and b"\n" not in start):
         yield from io.StringIO(file.text())
         return
     for line in file.stream:

@@ -81,6 +81,9 @@ class Retriever:
     async def warm(self, collection: Collection) -> None:
         await self.encoders.embedder(collection.embedding)
         await self._platform.index.read(collection.name, [SENTINEL])
+        if reranker := self._fence.view.require(Datastore, collection.datastore).spec.reranker:
+            with suppress(RescindError):  # the Datastore's status has it, and other Datastores can serve
+                await self.encoders.cross_encoder(reranker)
 
     def may_serve(self, opened: Opened, reader: str | None = None) -> bool:
         view = self._fence.view

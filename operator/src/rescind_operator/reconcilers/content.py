@@ -66,7 +66,7 @@ async def datastore(name: str, context: Context) -> Again | None:
         job = job or await ledger.run(jobs.add_once, jobs.Kind.REEMBED, name)
     notes += [job.error] if job and job.error else []
     await context.report(resource, None, " ".join(notes), lost_documents=lost or None, embedding=active.embedding.model)
-    return Again(JOB_SECONDS if job else INSPECT_SECONDS)
+    return Again(JOB_SECONDS if job and not job.error else INSPECT_SECONDS)
 
 
 def _prepare(tx: Transaction, name: str, is_new_spec: bool, is_due: bool) -> jobs.Job | None:
