@@ -108,7 +108,7 @@ def test_files_of_one_name_from_two_places_are_two_documents(rescind, site, fold
     (folder / "sub" / "a.txt").write_text("The quennel is \x1b[31mgreen.")
     (folder / "big.txt").write_bytes(b"x" * (limits.FILE_BYTES + 1))
     output = rescind("ingest", "docs/a.txt", "docs/sub/a.txt", "docs/big.txt", "--source", "open", status=1)
-    assert "big.txt: not ingested, because it is larger than 10 MiB" in output
+    assert "big.txt: not ingested, because it is larger than 48 MiB" in output
     assert (site.finds("zorblat"), site.finds("quennel")) == (True, True)
     assert "\ufffd[31m" in rescind("search", "quennel", "--tenant", "acme")
 
@@ -122,11 +122,27 @@ def test_an_edit_replaces_its_document_after_the_folder_has_moved(rescind, site,
     assert not site.finds("zorblat")
 
 
-def test_an_encoding_is_never_guessed(rescind, site, folder):
-    (folder / "old.txt").write_text("Ask Müller.", "cp1252")
-    assert "--encoding" in rescind("ingest", "docs/old.txt", "--source", "open", status=1)
-    rescind("ingest", "docs/old.txt", "--source", "open", "--encoding", "cp1252")
-    assert site.finds("Müller")
+def test_an_encoding_that_is_not_unicode_is_noted_or_asked_for(rescind, site, folder):
+    (folder / "west.txt").write_text("Ask Müller.", "cp1252")
+    (folder / "east.txt").write_text("Спросите Ивана.", "cp1251")
+    assert "was read as cp1252" in rescind("ingest", "docs/west.txt", "--source", "open")
+    assert "--encoding" in rescind("ingest", "docs/east.txt", "--source", "open", status=1)
+    rescind("ingest", "docs/east.txt", "--source", "open", "--encoding", "cp1251")
+    assert site.finds("Müller") and site.finds("Ивана")
+
+
+def test_a_dry_run_counts_what_an_ingestion_with_sidecars_then_adds(rescind, site, tmp_path):
+    (folder := tmp_path / "more").mkdir()
+    (folder / "a.txt").write_text("The ferry leaves at dawn. " * 200)
+    (folder / "a.txt.metadata.json").write_text('{"metadata": {"year": 2026}}')
+    (folder / "b.csv").write_text("text,year\nThe zorblat is purple.,2020\nThe quennel is green.,2021")
+    (folder / "b.metadata.json").write_text("{}")
+    estimate = rescind("ingest", folder, "--source", "open", "--dry-run", "-o", "json")
+    assert (site.points(), [one["filename"] for one in estimate["failed"]]) == ([], ["b.metadata.json"])
+    assert "describes no file" in rescind("ingest", folder, "--source", "open", "--metadata", "team=x", status=1)
+    assert (estimate["documents"], estimate["chunks"]) == (3, len(site.points()))
+    hits = rescind("search", "a", "--tenant", "acme", "--filter", "year>2020", "--filter", "team=x", "-o", "json")
+    assert {hit["metadata"]["year"] for hit in hits} == {2026, "2021"}
 
 
 def test_a_manifest_reads_the_same_however_it_was_saved(rescind, tmp_path):

@@ -153,6 +153,14 @@ def test_without_kuberay_helm_says_what_to_install(bare):
         Namespace(bare).helm("install")
 
 
+AS_FIRST_MADE = """
+DROP TABLE mirrors, synced, syncs;
+ALTER TABLE versions DROP container, DROP license, DROP size;
+ALTER TABLE api_keys DROP terms;
+UPDATE alembic_version SET version_num = '0001'
+"""
+
+
 def test_an_upgrade_migrates_definitions_and_ledger_with_a_revocation_in_flight(bare, postgres_server, tmp_path):
     older = shutil.copytree(CHART, tmp_path / "older")
     definitions = list(yaml.safe_load_all((older / "files/crds.yaml").read_text()))
@@ -175,7 +183,7 @@ def test_an_upgrade_migrates_definitions_and_ledger_with_a_revocation_in_flight(
         old, old_operator = cluster.site, cluster.operator
         cluster.helm("upgrade", values={**cluster.values, "images": {"tag": "newer"}})
         old_operator.stop()
-        postgres_server.execute("DROP TABLE mirrors; UPDATE alembic_version SET version_num = '0001'", cluster.database)
+        postgres_server.execute(AS_FIRST_MADE, cluster.database)
         assert "newer" not in json.dumps(cluster.get("rayservices", "rescind")), "not before the migration"
         cluster.start_operator().ready()
         new = cluster.kuberay.serving(other_than=old)

@@ -169,12 +169,31 @@ def test_a_misspelled_source_ends_stalled_and_never_ready(cluster):
 
 
 def test_a_refused_change_leaves_the_earlier_spec_in_force_and_says_so(cluster):
-    cluster.patch("datastores", "library", {"spec": {"embedding": {"model": "other/model"}}})
-    assert "earlier spec stays" in cluster.wait("datastores", "library", "Ready", "Refused")["message"]
-    assert cluster.site.search("anything") is not None
-    cluster.patch("datastores", "library", {"spec": {"embedding": None}})
-    cluster.wait("datastores", "library")
-    assert condition(cluster.get("datastores", "library"), "Stalled") == {}
+    def policy(source, grace):
+        holds = [{"name": "case", "target": {"source": source}, "released": True}]
+        return resource("RevocationPolicy", "changing", grace=grace, holds=holds)
+
+    cluster.apply(policy("first", "PT1H"))
+    cluster.wait("revocationpolicies", "changing")
+    cluster.apply(policy("second", "PT2H"))
+    assert "earlier spec stays" in cluster.wait("revocationpolicies", "changing", "Ready", "Refused")["message"]
+    assert cluster.site.get("policy", "changing")["spec"]["grace"] == "PT1H"
+    cluster.apply(policy("first", "PT2H"))
+    cluster.wait("revocationpolicies", "changing")
+    assert condition(cluster.get("revocationpolicies", "changing"), "Stalled") == {}
+
+
+def test_a_vector_store_stays_out_of_kubernetes_and_its_files_deletion_does_not(cluster):
+    cluster.apply(resource("Tenant", "uploader", uploads={"datastore": "library"}))
+    cluster.wait("tenants", "uploader")
+    client = cluster.site.openai("uploader")
+    file = client.files.create(file=("a.txt", b"The marlock is red."), purpose="assistants")
+    store = client.vector_stores.create(file_ids=[file.id])
+    cluster.site.wait("source", store.id.replace("_", "-"))
+    name = client.files.delete(file.id).rescind["revocation"]
+    cluster.site.wait("revocation", name)
+    cluster.wait("revocations", name)
+    assert not [one for one in cluster.listed("sources") if one["spec"].get("tenant") == "uploader"]
 
 
 def test_a_status_that_someone_else_wrote_is_put_right(cluster):
@@ -277,7 +296,7 @@ def test_a_collection_follows_its_datastore_and_keeps_its_documents(cluster):
 
     qdrant.indexes[second].clear()
     cluster.patch("datastores", "library", {"spec": {"chunking": {"tokens": 200}}})  # sooner than the next inspection
-    eventually(lambda: qdrant.indexes[second].keys() == {"source", "version"})
+    eventually(lambda: qdrant.indexes[second].keys() == {"source", "version", "tags"})
     assert cluster.site.finds("plumbus") and cluster.site.collection() == second
 
 

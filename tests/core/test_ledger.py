@@ -107,19 +107,23 @@ selectors = st.builds(
     some(numbers),
     some(names),
     st.just(()),
+    some(names),
     st.none() | names,
     some(numbers),
     some(names),
 )
 
 
-@given(selectors, st.lists(st.tuples(names, st.none() | names, some(names)), min_size=4, max_size=4))
+@given(selectors, st.lists(st.tuples(names, st.none() | names, some(names), names), min_size=4, max_size=4))
 async def test_sql_and_the_fence_agree_on_what_a_selector_covers(ledger, selector, rows):
-    documents = [Provenance(source, tenant, id, tags) for id, (source, tenant, tags) in enumerate(rows, 1)]
+    documents = [
+        Provenance(source, tenant, id, tags, None, (own,)) for id, (source, tenant, tags, own) in enumerate(rows, 1)
+    ]
 
     def matched(tx):
         for one in documents:
             blank = {"datastore": "", "state": "live", "chunks": 1, "indexed": True, "digest": "", "epoch": 0}
+            (blank["license"],) = one.licenses
             tx(
                 insert(schema.versions),
                 {"id": one.document, "document": one.document, "source": one.source, "tenant": one.tenant, **blank},

@@ -84,7 +84,6 @@ def test_a_bad_manifest_names_its_fault_and_changes_nothing(site):
         "is in the future": resource("Revocation", "x", target={"source": "open"}, receivedAt="2999-01-01"),
         "spec.tenant cannot change": source("open", tenant="acme"),
         "Remove spec.readers or spec.tenant": source("x", tenant="acme", readers=["globex"]),
-        "spec.embedding cannot change": resource("Datastore", "library", embedding={"model": "other/model"}),
         "not a Revocation": source("x", supersedes=["never"]),
         "metadata.spec: unknown field": {**resource("Tenant", "x"), "metadata": {"name": "x", "spec": {}}},
         "spec.reason": resource("Revocation", "x", target={"subject": "c17"}, reason="c17 " * 500),
