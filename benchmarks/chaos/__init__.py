@@ -85,7 +85,8 @@ class Installation:
         time.sleep(chance.uniform(1, 4))
 
 
-def trial(folder, database, revocations, faults, tokens=60, notice=0.2, **environment):
+def trial(folder, database, revocations, faults, tokens=60, notice=0.2, respite=0, **environment):
+    """Each fault waits up to `respite` seconds for a stream to be cut first, or a slow engine would never be up."""
     installation, chance = Installation(folder, database, environment), random.Random(revocations)
     with installation.running:
         installation.start()
@@ -97,6 +98,9 @@ def trial(folder, database, revocations, faults, tokens=60, notice=0.2, **enviro
         while not load.is_ending and (
             len(load.history.revocations) < revocations or len(installation.faults) < len(faults)
         ):
+            cut, end = load.history.streams_cut, time.monotonic() + respite
+            while load.history.streams_cut == cut and time.monotonic() < end:
+                time.sleep(0.1)
             installation.strike(*next(order), chance) if faults else time.sleep(0.2)
         load.stop()
         history, client = load.history, load.client
@@ -135,7 +139,7 @@ def trial(folder, database, revocations, faults, tokens=60, notice=0.2, **enviro
 def run(report, folder, full):
     scripted = {**stack.SCRIPTED, "SCRIPTED_PAUSE": "0.02"}
     trials = {"scripted": (1000 if full else 200, EVERY_FAULT, scripted)}
-    trials |= {"vLLM": (100, ENGINE_FAULTS, {"notice": 4})} if full else {}
+    trials |= {"vLLM": (100, ENGINE_FAULTS, {"notice": 4, "respite": 45})} if full else {}
     violations = 0
     with postgres.running() as database:
         for name, (revocations, faults, environment) in trials.items():

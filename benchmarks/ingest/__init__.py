@@ -76,7 +76,8 @@ def theirs(folder, files):
 
 
 def searching(report, folder, size):
-    with stack.running(folder / f"home-{size}", RESOURCES) as server:
+    # The process that owns a SQLite ledger runs the loader's own transaction, and so must be able to import it.
+    with stack.running(folder / f"home-{size}", RESOURCES, PYTHONPATH=stack.SCRIPTED["PYTHONPATH"]) as server:
         progress(f"writing {size:,} synthetic chunks")
         synthetic.fill(server, None, ["abstracts"], size // 10)
         report.add(f"search p95 at {size:,} chunks", milliseconds(revoke.idle_searches(server, 500), 95), "ms")
