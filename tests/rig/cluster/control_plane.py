@@ -100,6 +100,7 @@ class ControlPlane:
             return all(any((c["type"], c["status"]) == ("Established", "True") for c in some) for some in conditions)
 
         eventually(are_established)
+        self.run("kubectl", "api-resources")  # an unknown short name does not make kubectl renew its cache
 
 
 @contextmanager
