@@ -108,6 +108,10 @@ def _remains(tx: Transaction, tombstone: Tombstone, evidence: Evidence, settings
     remains = ["One keyed digest of each document's text, by which that Source refuses it again, and its opaque id."]
     if tombstone.allows_again:
         remains = ["Each document's opaque id. No digest of its text is kept, so it can be uploaded again."]
+    remains.append(
+        "The licence that a document declared for itself, if any. Of a synced file that is still at its address, "
+        "keyed digests of its path and of its size and time."
+    )
     if evidence.copies:
         remains.append(f"{counted(evidence.copies, 'other document')} with the same text, outside the target.")
     if evidence.near_copies:
