@@ -17,7 +17,11 @@ from tests.rig import stack
 from tests.rig.api import resource, source
 
 DEPTH = 10
-BEST = {"embedding": {"model": "intfloat/e5-small-v2"}, "chunking": {"tokens": 480}, "reranker": {}}
+BEST = {
+    "embedding": {"model": "ibm-granite/granite-embedding-small-english-r2"},
+    "chunking": {"tokens": 500},
+    "denseShare": 0.7,
+}
 MULTILINGUAL = {"embedding": {"model": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}}
 LANGUAGES = {"English": "en", "German": "de", "Chinese": "zh"}
 RECORDS_AT_ONCE = 500

@@ -94,6 +94,12 @@ spec:
                     type: string
                     description: And before a passage.
                     maxLength: 100
+              denseShare:
+                type: number
+                description: The embedding's share of a score, beside BM25's. A strong model earns more.
+                minimum: 0.05
+                maximum: 0.95
+                default: 0.5
               reranker:
                 type: object
                 description: Orders the best passages more carefully, and far more slowly. `{}` takes the defaults.

@@ -83,6 +83,10 @@ spec:
                   - weights
                   - adapter
                   - datastore
+              ownerOnly:
+                type: boolean
+                description: Whether the only adapters that it may train are those of the Source's own `tenant`.
+                default: false
               attribution:
                 type: boolean
                 description: Whether citations must credit the Source.

@@ -167,6 +167,29 @@ spec:
                     description: The one of vLLM's parsers that reads this model's tool calls.
                     pattern: ^[a-z0-9_-]{1,40}$
                     default: hermes
+                  adapters:
+                    type: object
+                    description: Lets it serve Adapters, at some cost in memory and speed. `{}` takes the defaults.
+                    properties:
+                      slots:
+                        type: integer
+                        description: How many adapters, or shards of them, one batch can use. Others are loaded as they
+                          are needed.
+                        minimum: 1
+                        maximum: 256
+                        default: 8
+                      rank:
+                        type: integer
+                        description: The highest rank of an adapter. Each slot has room for at least 8 more.
+                        minimum: 1
+                        maximum: 256
+                        default: 16
+                      cached:
+                        type: integer
+                        description: How many stay unsealed in memory while nothing uses them.
+                        minimum: 1
+                        maximum: 4096
+                        default: 64
                   arguments:
                     type: object
                     description: vLLM's own engine arguments. Only those are offered that keep no copy of a prompt where

@@ -87,6 +87,30 @@ spec:
                 minimum: 0
                 maximum: 1
                 default: 0.2
+              adapters:
+                type: object
+                default: {}
+                properties:
+                  action:
+                    type: string
+                    description: For an adapter that saw the content. An imported one is always retired.
+                    enum:
+                    - Retrain
+                    - Retire
+                    default: Retrain
+                  meanwhile:
+                    type: string
+                    description: What its requests get while it is out of service. An answer from the base model is marked
+                      as such.
+                    enum:
+                    - Error
+                    - BaseModel
+                    default: Error
+                  verify:
+                    type: boolean
+                    description: Whether the receipt waits for a full retrain, to check that the replay gave the same
+                      bits.
+                    default: false
               weights:
                 type: string
                 description: What happens to a Model trained on a revoked tier.
@@ -143,6 +167,12 @@ spec:
                           pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
                           maxLength: 63
                           nullable: true
+                        adapter:
+                          type: string
+                          description: Its weights, checkpoints and router, and none of its documents. Its name is retired.
+                          pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                          maxLength: 63
+                          nullable: true
                         license:
                           type: string
                           description: Every Source or document that cannot do without this SPDX licence.
@@ -178,14 +208,15 @@ spec:
                       x-kubernetes-validations:
                       - rule: 'size(dyn(self)) == (has(dyn(self).source) ? 1 : 0) + (has(dyn(self).documents) ? 1 : 0)
                           + (has(dyn(self).subject) ? 1 : 0) + (has(dyn(self).subjectDigest) ? 1 : 0) + (has(dyn(self).tenant)
-                          ? 1 : 0) + (has(dyn(self).license) ? 1 : 0) + (has(dyn(self).tier) ? 1 : 0) + (has(dyn(self).except)
-                          ? 1 : 0)'
+                          ? 1 : 0) + (has(dyn(self).adapter) ? 1 : 0) + (has(dyn(self).license) ? 1 : 0) + (has(dyn(self).tier)
+                          ? 1 : 0) + (has(dyn(self).except) ? 1 : 0)'
                         message: a field is misspelled or has no value. The fields are source, documents, subject, subjectDigest,
-                          tenant, license, tier, except.
-                      - rule: '(has(dyn(self).source) ? 1 : 0) + (has(dyn(self).documents) ? 1 : 0) + (has(dyn(self).license)
-                          ? 1 : 0) + (has(dyn(self).tier) ? 1 : 0) + (((has(dyn(self).subject) ? 1 : 0) + (has(dyn(self).subjectDigest)
-                          ? 1 : 0) > 0) || has(self.tenant) ? 1 : 0) == 1'
-                        message: give exactly one of source, documents, subject, subjectDigest, tenant, license and tier.
+                          tenant, adapter, license, tier, except.
+                      - rule: '(has(dyn(self).source) ? 1 : 0) + (has(dyn(self).documents) ? 1 : 0) + (has(dyn(self).adapter)
+                          ? 1 : 0) + (has(dyn(self).license) ? 1 : 0) + (has(dyn(self).tier) ? 1 : 0) + (((has(dyn(self).subject)
+                          ? 1 : 0) + (has(dyn(self).subjectDigest) ? 1 : 0) > 0) || has(self.tenant) ? 1 : 0) == 1'
+                        message: give exactly one of source, documents, subject, subjectDigest, tenant, adapter, license
+                          and tier.
                       - rule: '!has(self.except) || ((has(dyn(self).subject) ? 1 : 0) + (has(dyn(self).subjectDigest)
                           ? 1 : 0) > 0)'
                         message: only a subject's documents can be excepted.

@@ -108,6 +108,12 @@ spec:
                     pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
                     maxLength: 63
                     nullable: true
+                  adapter:
+                    type: string
+                    description: Its weights, checkpoints and router, and none of its documents. Its name is retired.
+                    pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                    maxLength: 63
+                    nullable: true
                   license:
                     type: string
                     description: Every Source or document that cannot do without this SPDX licence.
@@ -142,14 +148,16 @@ spec:
                     nullable: true
                 x-kubernetes-validations:
                 - rule: 'size(dyn(self)) == (has(dyn(self).source) ? 1 : 0) + (has(dyn(self).documents) ? 1 : 0) + (has(dyn(self).subject)
-                    ? 1 : 0) + (has(dyn(self).subjectDigest) ? 1 : 0) + (has(dyn(self).tenant) ? 1 : 0) + (has(dyn(self).license)
-                    ? 1 : 0) + (has(dyn(self).tier) ? 1 : 0) + (has(dyn(self).except) ? 1 : 0)'
+                    ? 1 : 0) + (has(dyn(self).subjectDigest) ? 1 : 0) + (has(dyn(self).tenant) ? 1 : 0) + (has(dyn(self).adapter)
+                    ? 1 : 0) + (has(dyn(self).license) ? 1 : 0) + (has(dyn(self).tier) ? 1 : 0) + (has(dyn(self).except)
+                    ? 1 : 0)'
                   message: a field is misspelled or has no value. The fields are source, documents, subject, subjectDigest,
-                    tenant, license, tier, except.
-                - rule: '(has(dyn(self).source) ? 1 : 0) + (has(dyn(self).documents) ? 1 : 0) + (has(dyn(self).license)
-                    ? 1 : 0) + (has(dyn(self).tier) ? 1 : 0) + (((has(dyn(self).subject) ? 1 : 0) + (has(dyn(self).subjectDigest)
-                    ? 1 : 0) > 0) || has(self.tenant) ? 1 : 0) == 1'
-                  message: give exactly one of source, documents, subject, subjectDigest, tenant, license and tier.
+                    tenant, adapter, license, tier, except.
+                - rule: '(has(dyn(self).source) ? 1 : 0) + (has(dyn(self).documents) ? 1 : 0) + (has(dyn(self).adapter)
+                    ? 1 : 0) + (has(dyn(self).license) ? 1 : 0) + (has(dyn(self).tier) ? 1 : 0) + (((has(dyn(self).subject)
+                    ? 1 : 0) + (has(dyn(self).subjectDigest) ? 1 : 0) > 0) || has(self.tenant) ? 1 : 0) == 1'
+                  message: give exactly one of source, documents, subject, subjectDigest, tenant, adapter, license and
+                    tier.
                 - rule: '!has(self.except) || ((has(dyn(self).subject) ? 1 : 0) + (has(dyn(self).subjectDigest) ? 1 :
                     0) > 0)'
                   message: only a subject's documents can be excepted.

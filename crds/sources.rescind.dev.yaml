@@ -91,7 +91,7 @@ spec:
                 maxLength: 500
               acquisition:
                 type: object
-                description: How the rights were obtained, for the record.
+                description: How the rights were obtained. Training an adapter needs it.
                 required:
                 - basis
                 properties:
@@ -111,6 +111,18 @@ spec:
                     description: The contract, invoice or address that shows it.
                     minLength: 1
                     maxLength: 2000
+              derivedFrom:
+                type: array
+                description: 'For synthetic content, the Sources that it was made from. It takes their strictest tier,
+                  and is revoked with
+
+                  any of them. Cannot change.'
+                maxItems: 100
+                default: []
+                items:
+                  type: string
+                  pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                  maxLength: 63
               attribution:
                 type: string
                 description: The credit that citations carry. Needed where the tier requires attribution; the Source's
@@ -171,6 +183,9 @@ spec:
               message: tenant cannot change. Use another name.
             - rule: has(self.supersedes) == has(oldSelf.supersedes) && (!has(self.supersedes) || self.supersedes == oldSelf.supersedes)
               message: supersedes cannot change. Use another name.
+            - rule: has(self.derivedFrom) == has(oldSelf.derivedFrom) && (!has(self.derivedFrom) || self.derivedFrom ==
+                oldSelf.derivedFrom)
+              message: derivedFrom cannot change. Use another name.
             - rule: '!(has(self.tenant) && has(self.readers))'
               message: a Source with a tenant is private to it. Remove readers.
           status:

@@ -11,7 +11,7 @@ from rescind.settings import NO_TELEMETRY, Settings
 os.environ.update(NO_TELEMETRY)
 
 from rescind_cli.main import main
-from tests.rig import data, postgres
+from tests.rig import adapters, data, postgres
 from tests.rig.api import resource, source
 from tests.rig.site import Site
 
@@ -106,3 +106,8 @@ def rescind(site):
 @pytest.fixture
 def public():
     return lambda name: data.path(name) or pytest.skip(data.absent(name))
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    return adapters.tiny_base(tmp_path_factory.mktemp("tiny"))

@@ -14,13 +14,14 @@ CRASH = "please-crash"
 class Echo:
     def __init__(self, arguments=None):
         self.pause = float(os.environ.get("SCRIPTED_PAUSE", "0.002"))
-        self.cache = []
+        self.cache, self.weights = [], None
         self.running = self.produced = 0
 
     async def start(self):
         return []
 
-    async def generate(self, prompt):
+    async def generate(self, prompt, weights):
+        self.weights = weights and await weights.read()
         self.cache.append(prompt)
         del self.cache[:-100]
         words = " ".join([*(message.content for message in prompt.messages), prompt.opening or ""]).split() or ["."]
@@ -41,6 +42,7 @@ class Echo:
         self.cache.append("control")
         control_found = bool(self.cache)
         self.cache.clear()
+        self.weights = None
         return Wipe(cache_bytes=0, control_found=control_found, clean=not self.cache)
 
     async def check_health(self):

@@ -5,7 +5,7 @@ It runs on a thread of its own, so that a test can use ordinary clients and stil
 
 import asyncio
 import threading
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 
 from qdrant_client import AsyncQdrantClient
 
@@ -24,6 +24,7 @@ from rescind_serving import listening
 from rescind_serving.encoders import encoders
 from rescind_serving.engine.fenced import FencedEngine
 from rescind_serving.gateway import Gateway, Services
+from rescind_serving.lora.making import maker
 from tests.rig.api import PATIENCE, Api
 from tests.rig.scripted import Echo
 
@@ -60,7 +61,7 @@ class Site(Api):
         self.settings = settings
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
-        self._parts = None
+        self._parts, self.maker = None, maker
 
     def call(self, work):
         return self.begin(work).result(PATIENCE)
@@ -99,6 +100,10 @@ class Site(Api):
         for share in shares:
             await syncing.take(self.platform, self.worker.ingestor, share)
 
+    async def make(self, kind, adapters):
+        async with aclosing(await self.platform.join("trainer")) as fence:
+            return await self.maker(self.platform, fence).work(kind, adapters)
+
     async def _ask_worker(self, method, *args):
         return await method(self.worker, *args)
 
@@ -131,7 +136,7 @@ class Site(Api):
 
             self.engines = Engines(platform)
             parts.push_async_callback(self.engines.apply, [])
-            self.worker = Worker(platform, await platform.join("worker"), ENCODERS, self.take_shares).start()
+            self.worker = Worker(platform, await platform.join("worker"), ENCODERS, self.take_shares, self.make).start()
             parts.push_async_callback(lambda: self.worker.aclose())
             self.fence = await platform.join("gateway")
             parts.push_async_callback(self.fence.aclose)

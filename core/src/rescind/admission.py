@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic.alias_generators import to_camel
+
 from rescind import binding
 from rescind.errors import Invalid, NotFound
 from rescind.ledger import Transaction, holds, resources
@@ -85,7 +87,7 @@ def _apply(tx: Transaction, resource: Resource, blocks: list[Block]) -> Applied:
         raise Invalid(f"{resource} belongs to the OpenAI API, which alone makes and changes such Sources.")
     for field in resource.immutable if old else ():
         if old and getattr(old.spec, field) != getattr(resource.spec, field):
-            raise Invalid(f"{resource}: spec.{field} cannot change, even after a deletion. Use another name.")
+            raise Invalid(f"{resource}: spec.{to_camel(field)} cannot change, even after a deletion. Use another name.")
     match resource:
         case Revocation() if old:
             requests.amend(tx, resource)
@@ -94,6 +96,7 @@ def _apply(tx: Transaction, resource: Resource, blocks: list[Block]) -> Applied:
         case RevocationPolicy():
             _record_holds(tx, resource)
         case Source() if not old:
+            requests.derive(tx, resource)
             requests.supersede(tx, resource)
     resources.put(tx, resource, stored)
     result: Literal["created", "configured"] = "configured" if stored and not stored.deleted else "created"

@@ -1,9 +1,10 @@
-"""Backups: a folder with a SQLite ledger and Edge shards, whatever the installation itself runs on.
+"""Backups: a folder with a SQLite ledger, Edge shards and adapters' files, whatever the installation itself runs on.
 
 The master key and the journal stay out. Without the key a backup cannot be read, and with the journal a restored one
 cannot bring back what was revoked since.
 """
 
+import asyncio
 import secrets
 import shutil
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from rescind import files, rebuild
+from rescind import files, rebuild, vault
 from rescind.blobs import Blobs
 from rescind.errors import Invalid
 from rescind.fence import Journal
@@ -57,6 +58,8 @@ async def back_up(platform: Platform, folder: Path, expires_at: datetime | None,
         await copy.run(migrate)
         async with aclosing(Database(platform.settings)) as source:
             await copy.run(copying.fill_from, source.engine)
+        report("Copying adapters")
+        await asyncio.to_thread(vault.copy, platform.vault.blobs, Blobs(layout.blobs))
         await _copy_index(copy, platform.ledger, platform.index, shards, report)
     files.write_durably(folder / RECORD, backup.model_dump_json().encode())
     return backup
@@ -97,6 +100,7 @@ async def restore(settings: Settings, given: Restoring, report: Report) -> Backu
         journal = Journal(ledger, blobs)
         await (journal.start_again() if given.without_journal else journal.compare())
 
+        vault.copy(Blobs(staged.blobs), blobs)
         if given.master_key:
             files.write_durably(settings.master_key_file, master.path.read_bytes())
         if settings.qdrant_url:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rescind.anonymity import UNCLEAR, own_licence
-from rescind.ledger import Transaction, catalog, holds, resources, rings
+from rescind.ledger import Transaction, catalog, holds, parts, resources, rings
 from rescind.provenance import Selector, document_id, document_name
-from rescind.resources import LicenseTier, Source, Target, Tenant
+from rescind.resources import Adapter, LicenseTier, Source, Target, Tenant
 from rescind.resources.content import FILES
 from rescind.tiers import Tiers, needs
 
@@ -38,6 +38,9 @@ def bind(tx: Transaction, target: Target) -> Bound:
         selector = Selector(tenants=(target.tenant,))
         exists = resources.get(tx, Tenant, target.tenant) is not None or catalog.exists(tx, selector)
         return Bound(selector if exists else Selector(), exists)
+    if target.adapter:
+        exists = resources.get(tx, Adapter, target.adapter) is not None
+        return Bound(Selector(adapters=(target.adapter,) * exists), exists)
     matched = _sources(tx, target)
     sources = tuple(source.name for source in matched)
     licenses = () if target.source else tuple(filter(_ended_by(tx, target), catalog.own_licenses(tx)))
@@ -62,7 +65,17 @@ def pin_holds(tx: Transaction) -> None:
 
 
 def holds_on(tx: Transaction, selector: Selector) -> list[str]:
-    return [name for name, held in standing_holds(tx).items() if catalog.exists(tx, selector, held)]
+    """A hold on an Adapter or its Tenant preserves the weights too. A hold on documents preserves those alone."""
+
+    def overlaps(held: Selector) -> bool:
+        weights = (
+            parts.touched(tx, Selector(adapters=held.adapters, tenants=held.tenants))
+            if held.adapters or held.tenants
+            else {}
+        )
+        return catalog.exists(tx, selector, held) or bool(weights and weights.keys() & parts.touched(tx, selector))
+
+    return [name for name, held in standing_holds(tx).items() if overlaps(held)]
 
 
 def _held(tx: Transaction, hold: holds.StoredHold) -> Selector:

@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from fsspec.core import url_to_fs
@@ -36,10 +38,24 @@ class Blobs:
             return False
         return True
 
+    def listed(self, folder: str) -> list[str]:
+        def unless_gone(error: OSError) -> None:
+            if not isinstance(error, FileNotFoundError):  # a folder that cannot be read is not an empty one
+                raise error
+
+        options = {"on_error": unless_gone} if isinstance(self._store, LocalFileSystem) else {}
+        found = self._store.find(f"{self._root}/{folder}".rstrip("/"), **options)
+        return [path.removeprefix(self._root).lstrip("/") for path in found]
+
+    def remove(self, names: Sequence[str]) -> None:
+        for name in names:
+            with suppress(FileNotFoundError):
+                self._store.rm_file(f"{self._root}/{name}")
+
 
 def _create_locally(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".") as file:
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())

@@ -1,6 +1,6 @@
 """What the domain asks of an engine."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -50,6 +50,27 @@ class Form:
 
 
 @dataclass(frozen=True)
+class Tuning:
+    """Which adapter answers, and the words by which its router picks a shard."""
+
+    adapter: str
+    build: int
+    epoch: int
+    """One at which the build had been published."""
+    question: str
+    earlier: str = ""
+
+
+@dataclass(frozen=True)
+class Weights:
+    """One shard, for a backend."""
+
+    id: int
+    base: str
+    read: Callable[[], Awaitable[bytes]]
+
+
+@dataclass(frozen=True)
 class Prompt:
     messages: tuple[Message, ...]
     sampling: Sampling
@@ -58,6 +79,7 @@ class Prompt:
     form: Form = Form()
     opening: str | None = None
     """Text to go on from, with no chat template. The messages' contents come before it."""
+    tuning: Tuning | None = None
 
 
 @dataclass(frozen=True)

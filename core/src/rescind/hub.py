@@ -10,6 +10,8 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntry
 from rescind.errors import Invalid, Unavailable
 
 REFUSALS = (401, 403, 404)
+WEIGHTS, EXTRAS = ("config.json", "*.json", "*.safetensors"), ("*.jinja", "*.model", "*.txt")
+LANGUAGE_MODEL = (*WEIGHTS, *EXTRAS)
 
 
 def fetch(model: str, needed: Sequence[str], optional: Sequence[str] = ()) -> Path:
@@ -37,6 +39,13 @@ def fetch(model: str, needed: Sequence[str], optional: Sequence[str] = ()) -> Pa
         if response is not None and response.status_code in REFUSALS:
             raise Invalid(f'Hugging Face does not give out "{model}". Check the name, or set HF_TOKEN.') from None
         raise Unavailable(f'"{model}" cannot be downloaded from Hugging Face. Check the network.') from None
+
+
+def language_model(base: str) -> Path:
+    folder = fetch(base, WEIGHTS, EXTRAS)
+    if not all(any(folder.glob(pattern)) for pattern in WEIGHTS):
+        raise Invalid(f'"{base}" lacks config.json or safetensors weights. Choose another spec.base.')
+    return folder
 
 
 def fetch_first(model: str, choices: Sequence[str], needed: Sequence[str], optional: Sequence[str]) -> tuple[Path, str]:

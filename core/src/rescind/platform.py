@@ -9,6 +9,7 @@ from rescind.ledger import Ledger, rings
 from rescind.ledger.database import Database
 from rescind.ledger.remote import RemoteLedger
 from rescind.settings import Settings
+from rescind.vault import Vault
 
 
 @dataclass(frozen=True)
@@ -17,14 +18,15 @@ class Platform:
     ledger: Ledger
     index: Index
     journal: Journal
+    vault: Vault
     digest_key: bytes
 
     @classmethod
     async def connect(cls, settings: Settings, ledger: Ledger | None = None, index: Index | None = None) -> "Platform":
         ledger = ledger or (Database(settings) if settings.ledger_url else RemoteLedger(settings.socket("ledger")))
-        journal = Journal(ledger, Blobs(settings.blobs))
+        blobs, key = Blobs(settings.blobs), await ledger.run(rings.key, rings.DIGESTS)
         return cls(
-            settings, ledger, index or connect_index(settings), journal, await ledger.run(rings.key, rings.DIGESTS)
+            settings, ledger, index or connect_index(settings), Journal(ledger, blobs), Vault(ledger, blobs), key
         )
 
     async def join(self, role: str) -> Fence:

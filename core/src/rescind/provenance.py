@@ -32,9 +32,14 @@ class Provenance:
     model: str | None = None
     licenses: tuple[str, ...] = ()
     """The document's own, beside its Source's."""
+    adapter: str | None = None
+    """If the content reaches the output through this Adapter."""
+    build: int | None = None
 
     def terms(self) -> list[str]:
         named = {"source": self.source, "tenant": self.tenant, "document": self.document, "model": self.model}
+        if self.adapter or self.build:
+            named |= {"adapter": self.adapter, "build": self.build}
         terms = [f"{kind}:{name}" for kind, name in named.items() if name is not None]
         return [*terms, *(f"subject:{one}" for one in self.subjects), *(f"license:{one}" for one in self.licenses)]
 
@@ -49,6 +54,10 @@ class Selector:
     subjects: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     licenses: tuple[str, ...] = ()
+    adapters: tuple[str, ...] = ()
+    """Those that are retired."""
+    builds: tuple[int, ...] = ()
+    """The builds of adapters that had seen any of the content when the tombstone was laid."""
     within: str | None = None
     kept: tuple[int, ...] = ()
     exempt: tuple[str, ...] = ()
@@ -61,10 +70,14 @@ class Selector:
             "subject": self.subjects,
             "model": self.models,
             "license": self.licenses,
+            "adapter": self.adapters,
+            "build": self.builds,
         }
         return [f"{kind}:{name}" for kind, names in named.items() for name in names]
 
     def spares(self, provenance: Provenance) -> bool:
         """Whether content that has one of this selector's terms is left out all the same."""
+        if provenance.build in self.builds or provenance.adapter in self.adapters:
+            return False
         outside = self.within is not None and provenance.tenant != self.within
         return outside or provenance.document in self.kept or provenance.source in self.exempt

@@ -58,14 +58,22 @@ def _strictest(tiers: list[LicenseTier]) -> LicenseTier:
     """Users' tiers need not be ordered, so the strictest may still allow a place that another forbids."""
     least = min(tiers, key=_freedom)
     allows = [place for place in least.spec.allows if all(place in tier.spec.allows for tier in tiers)]
-    spec = least.spec.model_copy(update={"allows": allows, "attribution": any(t.spec.attribution for t in tiers)})
+    duties = {duty: any(getattr(tier.spec, duty) for tier in tiers) for duty in ("attribution", "owner_only")}
+    spec = least.spec.model_copy(update={"allows": allows, **duties})
     return least.model_copy(update={"spec": spec})
 
 
 def _freedom(tier: LicenseTier) -> tuple[object, ...]:
     spec = tier.spec
     places = tuple(place in spec.allows for place in ("datastore", "weights", "adapter"))
-    return (*places, not spec.attribution, tier.name != FALLBACK, tier.name == "public-domain", tier.name)
+    return (
+        *places,
+        not spec.owner_only,
+        not spec.attribution,
+        tier.name != FALLBACK,
+        tier.name == "public-domain",
+        tier.name,
+    )
 
 
 def _key(licence: str) -> str:

@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar
 
 from rescind import jobs, rebuild
+from rescind.adapters import making
 from rescind.embedding import Encoders
 from rescind.fence import Fence
 from rescind.ingestion import Estimate, Ingested, Ingestor, Upload, syncing
 from rescind.ingestion.copying import Copy
 from rescind.ledger import collections, resources
-from rescind.ledger.jobs import Kind
+from rescind.ledger.jobs import FOR_ADAPTERS, Kind
 from rescind.platform import Platform
 from rescind.reembedding import Reembedder
 from rescind.resources import Datastore, Source
@@ -30,19 +32,23 @@ class Asking(Protocol):
 
 
 class Worker:
-    def __init__(self, platform: Platform, fence: Fence, encoders: Encoders, run: syncing.Runner) -> None:
+    def __init__(
+        self, platform: Platform, fence: Fence, encoders: Encoders, run: syncing.Runner, make: making.Runner
+    ) -> None:
+        self._make = make
         self._platform, self._fence, self._encoders, self._run = platform, fence, encoders, run
         self.ingestor = Ingestor(platform, fence, encoders)
         self._eraser = Eraser(platform, fence, Retriever(platform, fence, encoders))
 
     def start(self) -> Self:
-        handlers = {
+        handlers: dict[Kind, jobs.Handler] = {
             Kind.ERASE: self._eraser.erase,
             Kind.TIDY: jobs.each(self._tidy),
             Kind.INSPECT: jobs.each(self._inspect),
             Kind.REEMBED: jobs.each(Reembedder(self._platform, self._fence, self._encoders).advance),
             Kind.PREPARE: jobs.each(self._prepare),
             Kind.SYNC: jobs.each(lambda name: syncing.sync(self._platform, name, self._run)),
+            **{kind: partial(self._make, kind) for kind in FOR_ADAPTERS},
         }
         self._jobs = asyncio.create_task(jobs.work(self._platform.ledger, self._fence.holder.id, handlers))
         return self

@@ -4,12 +4,14 @@ import asyncio
 import logging
 from typing import NoReturn, Self
 
+from rescind.adapters import standing
 from rescind.errors import describe
 from rescind.fence import View, reap
 from rescind.ledger import Topic, Transaction, changes, resources
 from rescind.ledger.mirrors import Key
+from rescind.ledger.tombstones import Stage
 from rescind.platform import Platform
-from rescind.resources import Model, Revocation, Source, Tenant, conditions
+from rescind.resources import Adapter, Model, Revocation, Source, Tenant, conditions
 from rescind.revocation.blocking import HEAD_START_SECONDS
 from rescind.values import now
 from rescind_operator.queue import Again, WorkQueue
@@ -98,6 +100,13 @@ class Driver:
             affected += [(Source.__name__, name) for name in (*selector.sources, *owned)]
             affected += [(Tenant.__name__, name) for name in selector.tenants]
             affected += [(Model.__name__, name) for name in selector.models]
+        sources = {name for kind, name in affected if kind == Source.__name__}  # new documents touch theirs
+        affected += [(Adapter.__name__, builds.adapter) for builds in news.adapters]
+        for adapter in view.listed(Adapter) if news.stones or sources else ():
+            has_news = any(stone.stage == Stage.WITHDRAWN or stone.selector.tenants for stone in news.stones)
+            is_bound = any(stone in news.stones for stone in standing.blocks(view, adapter))
+            if has_news or is_bound or sources.intersection(adapter.spec.sources):
+                affected.append((Adapter.__name__, adapter.name))
         for key in dict.fromkeys(affected):
             self.queue.add(key)
         return None

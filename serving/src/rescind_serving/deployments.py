@@ -81,7 +81,7 @@ class GatewayReplica:
 class WorkerReplica:
     async def __init__(self) -> None:  # type: ignore[misc]
         platform = await _connect()
-        self._worker = Worker(platform, await platform.join(WORKER), encoders(), tasks.run).start()
+        self._worker = Worker(platform, await platform.join(WORKER), encoders(), tasks.run, tasks.make).start()
         if platform.settings.namespace:
             self._reaping = asyncio.create_task(reaping.keep_reaping(platform.ledger))
 

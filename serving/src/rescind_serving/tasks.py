@@ -1,9 +1,10 @@
-"""Syncs as Ray tasks, spread over the nodes. A task is given paths, and holds a lease of its own for what it reads."""
+"""Syncs and training as Ray tasks. A task is given paths or names, and holds a lease of its own for what it reads."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import ray
 from ray.exceptions import RayError
@@ -11,19 +12,23 @@ from ray.exceptions import RayError
 from rescind.applications import SERVICE_PODS, SHARE_OF_A_POD
 from rescind.embedding import Encoders
 from rescind.errors import RescindError, Unavailable, presentable
+from rescind.fence import Fence
 from rescind.ingestion import Ingestor, syncing
+from rescind.ledger.jobs import Kind
 from rescind.platform import Platform
 from rescind.settings import Settings
 from rescind_serving import encoders
+from rescind_serving.lora.making import maker
 
-ROLE = "sync"
+T = TypeVar("T")
+
 TASKS_PER_NODE = 2
 """One reads and stores while the other embeds."""
 
 
 async def run(shares: list[syncing.Share]) -> None:
     total, free = await asyncio.to_thread(lambda: (ray.cluster_resources(), ray.available_resources()))
-    on_pods = {"resources": {SERVICE_PODS: SHARE_OF_A_POD}} if SERVICE_PODS in total else {}
+    on_pods = _on_pods(total)
     places = [{"num_gpus": 1}] * int(free.get("GPU", 0)) or [on_pods] * TASKS_PER_NODE * int(total.get(SERVICE_PODS, 1))
     waiting, errors = iter(shares), list[RescindError]()
 
@@ -43,22 +48,53 @@ async def run(shares: list[syncing.Share]) -> None:
         raise errors[0]
 
 
+async def make(kind: Kind, adapters: list[str]) -> dict[str, str]:
+    total, free = await asyncio.to_thread(lambda: (ray.cluster_resources(), ray.available_resources()))
+    place = {"num_gpus": 1} if kind != Kind.IMPORT and free.get("GPU", 0) >= 1 else _on_pods(total)
+    try:
+        result: dict[str, str] | RescindError = await _make.options(**place).remote(kind, adapters)
+    except RayError:
+        result = Unavailable("Its task was lost, perhaps for lack of memory. It goes on from its checkpoints.")
+    if isinstance(result, RescindError):
+        raise result
+    return result
+
+
+def _on_pods(resources: dict[str, float]) -> dict[str, Any]:
+    return {"resources": {SERVICE_PODS: SHARE_OF_A_POD}} if SERVICE_PODS in resources else {}
+
+
 @ray.remote(num_cpus=0, max_retries=0, scheduling_strategy="SPREAD")  # type: ignore[untyped-decorator]
 def _take(share: syncing.Share) -> RescindError | None:
+    def work(platform: Platform, fence: Fence) -> Awaitable[None]:
+        return syncing.take(platform, Ingestor(platform, fence, _encoders(bool(ray.get_gpu_ids()))), share)
+
+    return _under_a_lease("sync", work)
+
+
+# The process ends with its task, and so does whatever its memory had of the records and the weights.
+@ray.remote(num_cpus=0, max_retries=0, max_calls=1)  # type: ignore[untyped-decorator]
+def _make(kind: Kind, adapters: list[str]) -> dict[str, str] | RescindError:
+    def work(platform: Platform, fence: Fence) -> Awaitable[dict[str, str]]:
+        return maker(platform, fence, bool(ray.get_gpu_ids())).work(kind, adapters)
+
+    return _under_a_lease("trainer", work)
+
+
+def _under_a_lease(role: str, work: Callable[[Platform, Fence], Awaitable[T]]) -> T | RescindError:
     """An error is a value here, as Ray would log an exception."""
+
+    async def leased() -> T:
+        async with (
+            aclosing(await Platform.connect(Settings.from_environment())) as platform,
+            aclosing(await platform.join(role)) as fence,
+        ):
+            return await work(platform, fence)
+
     try:
-        asyncio.run(_take_under_a_lease(share))
+        return asyncio.run(leased())
     except Exception as error:
         return presentable(error)
-    return None
-
-
-async def _take_under_a_lease(share: syncing.Share) -> None:
-    async with (
-        aclosing(await Platform.connect(Settings.from_environment())) as platform,
-        aclosing(await platform.join(ROLE)) as fence,
-    ):
-        await syncing.take(platform, Ingestor(platform, fence, _encoders(bool(ray.get_gpu_ids()))), share)
 
 
 @cache

@@ -10,7 +10,7 @@ from rescind_cli.output import filter_option, json_option, page, say, show, tena
 @click.command()
 @click.argument("question")
 @tenant_option
-@click.option("--model", help="The Model to ask. Needed only if there are several.")
+@click.option("--model", help="The Model or Adapter to ask. Needed for an Adapter, or if there are several Models.")
 @click.option("--max-tokens", default=256, show_default=True, help="The longest answer.")
 @filter_option
 @json_option
@@ -25,6 +25,8 @@ def ask(
     try:
         for chunk in client.chat(model=model, messages=messages, temperature=0, max_tokens=max_tokens, rescind=ours):
             citations += chunk.get("rescind", {}).get("citations", [])
+            if not chunk.get("rescind", {}).get("adapter", {}).get("applied", True):
+                say("The Adapter is out of service, so this answer is the base model's.", aside=True)
             (choice,) = chunk["choices"]
             answer, finish = answer + choice["delta"]["content"], choice["finish_reason"]
             if not as_json:
@@ -46,7 +48,9 @@ def cited(citations: list[dict[str, Any]]) -> str:
 
 
 def _only_model(client: Client) -> str:
-    names: list[str] = [model["id"] for model in client.request("GET", "/v1/models").json()["data"]]
+    names: list[str] = [
+        model["id"] for model in client.request("GET", "/v1/models").json()["data"] if "parent" not in model
+    ]
     if len(names) != 1:
         raise Invalid(f"Choose a Model with --model: {', '.join(names)}." if names else "There is no Model. Apply one.")
     return names[0]

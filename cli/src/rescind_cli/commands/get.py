@@ -21,6 +21,12 @@ COLUMNS: dict[str, dict[str, Column]] = {
         "CHUNKS": lambda r: r["status"].get("chunks"),
     },
     "Model": {"BASE": lambda r: r["spec"]["base"]},
+    "Adapter": {
+        "TENANT": lambda r: r["spec"]["tenant"],
+        "MODEL": lambda r: r["spec"]["model"],
+        "PROGRESS": lambda r: f"{r['status']['progress']}%" if "progress" in r["status"] else None,
+        "LOSS": lambda r: r["status"].get("loss"),
+    },
     "Revocation": {
         "BLOCKED": lambda r: holds(r, "Blocked"),
         "ERASED": lambda r: holds(r, "Erased"),

@@ -21,6 +21,7 @@ LONG_WAITS = ("Grace", "Held", "SharingRebuild")
 @click.option("--subject", "subjects", multiple=True, help="One of a person's ids. Can be repeated.")
 @click.option("--subject-digest", "digests", multiple=True, help="The same, from `rescind digest`.")
 @click.option("--tenant", help="All that a Tenant owns. With a subject: only that Tenant's documents about them.")
+@click.option("--adapter", help="An Adapter's weights, and none of its documents. Its name is retired.")
 @click.option("--license", help="Every Source that cannot do without this licence.")
 @click.option("--tier", help="Every Source in a LicenseTier.")
 @click.option("--except", "kept", type=(str, str), multiple=True, metavar="DOCUMENT REASON", help="Keep this document.")
@@ -75,7 +76,13 @@ def previewed(preview: dict[str, Any], immediate: bool) -> str:
     sources = ", ".join(preview["sources"][:10]) + (", …" if len(preview["sources"]) > 10 else "")
     lines = [f"This would go (Sources: {sources or 'none'}):"]
     lines += [f"  {count:>9,}  {kind}{'' if count == 1 else 's'}" for kind, count in counts.items()]
-    notes = {"Models that would stop": "modelsStopped", "Ids that match nothing": "unmatched", "Legal holds": "holds"}
+    notes = {
+        "Models that would stop": "modelsStopped",
+        "Adapters that would be trained again": "adaptersRetrained",
+        "Adapters that would be retired": "adaptersRetired",
+        "Ids that match nothing": "unmatched",
+        "Legal holds": "holds",
+    }
     lines += [f"{label}: {', '.join(preview[field])}" for label, field in notes.items() if preview[field]]
     when = (
         "at once, for good" if immediate else f"from {datetime.fromisoformat(preview['eraseAfter']):%Y-%m-%d %H:%M} UTC"
@@ -87,7 +94,7 @@ def previewed(preview: dict[str, Any], immediate: bool) -> str:
 
 def _target(given: dict[str, Any]) -> dict[str, Any]:
     target = {
-        **{kind: given[kind] for kind in ("source", "tenant", "license", "tier")},
+        **{kind: given[kind] for kind in ("source", "tenant", "adapter", "license", "tier")},
         "documents": [document for listed in given["documents"] for document in re.findall(r"[^,\s]+", listed)],
         "subject": list(given["subjects"]),
         "subjectDigest": list(given["digests"]),
@@ -95,7 +102,9 @@ def _target(given: dict[str, Any]) -> dict[str, Any]:
     }
     # An empty value is passed on to be refused: left out, `--subject "" --tenant x` would revoke a whole tenant.
     if not (target := {kind: value for kind, value in target.items() if value not in (None, [])}):
-        raise click.UsageError("Say what to revoke: --source, --document, --subject, --tenant, --license or --tier.")
+        raise click.UsageError(
+            "Say what to revoke: --source, --document, --subject, --tenant, --adapter, --license or --tier."
+        )
     return target
 
 

@@ -48,6 +48,10 @@ class Hold:
         self._cut: Revoked | None = None
         self._checked_at = 0.0
 
+    @property
+    def is_cut(self) -> bool:
+        return self._cut is not None
+
     def depend(self, provenances: Iterable[Provenance]) -> None:
         self.depends_on.update(provenances)
         self.check()
@@ -189,7 +193,7 @@ class Fence:
 
     def _learn(self, changes: Changes, asked: float | None) -> None:
         self.view.apply(changes)
-        if changes.stones or changes.stored:
+        if changes.stones or changes.stored or changes.adapters:
             for hold in self._holds:
                 hold.check()
         if asked is not None:  # timed from before we asked, so that it ends before the ledger's record of it does
@@ -223,7 +227,8 @@ class Fence:
     def _holds_any(self, holds: set[Hold], names: set[str]) -> bool:
         held = (provenance for hold in holds for provenance in hold.depends_on)
         covered = (stone.name in names for provenance in held for stone in self.view.tombstones.covering(provenance))
-        return any(hold.is_undecided for hold in holds) or any(covered)
+        # Work that was cut for another reason may hold a build whose lineage is no longer known.
+        return any(hold.is_undecided or hold.is_cut for hold in holds) or any(covered)
 
 
 async def acknowledged(ledger: Ledger, epoch: int, seconds: float) -> list[str]:

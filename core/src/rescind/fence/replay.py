@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from rescind.ledger import Topic, Transaction, api_keys, holds, outbox, receipts, resources, tombstones
+from rescind.ledger import Topic, Transaction, api_keys, derivatives, holds, outbox, receipts, resources, tombstones
 from rescind.ledger.tombstones import Evidence, Stage, Tombstone
 from rescind.receipts import issuing
 from rescind.resources import Metadata, Revocation
@@ -55,6 +55,8 @@ def _bury(tx: Transaction, tombstone: Tombstone, spec: RevocationSpec) -> None:
         # The content may be back with the ledger, so whatever had been erased is erased again.
         stage = Stage.ERASING if tombstone.stage == Stage.ERASED else tombstone.stage
         tombstone = tombstone.model_copy(update={"stage": stage, "blocked_epoch": epoch, "wipe_epoch": epoch})
+    if known is None:  # this ledger may have builds, and derived Sources, that the other had no longer or not yet
+        tombstone.selector = derivatives.included(tx, tombstone.selector, tombstone.schedule.adapters)
     if known and stored:
         exempt = tuple(dict.fromkeys((*known.selector.exempt, *tombstone.selector.exempt)))
         tombstone = (tombstone if is_news else known).model_copy(

@@ -5,13 +5,15 @@ from datetime import datetime
 from typing import TypeVar, cast
 
 from rescind.errors import NotFound, Revoked
+from rescind.fence import rights
 from rescind.ledger.api_keys import ApiKey
+from rescind.ledger.builds import Builds
 from rescind.ledger.changes import Changes
 from rescind.ledger.collections import Collection
 from rescind.ledger.resources import Stored
 from rescind.ledger.tombstones import Tombstone, Tombstones
 from rescind.provenance import Provenance
-from rescind.resources import Datastore, LicenseTier, Resource, Source, Tenant
+from rescind.resources import Adapter, Datastore, LicenseTier, Resource, Source, Tenant
 from rescind.resources.content import FILES
 from rescind.tiers import Tiers
 from rescind.values import now
@@ -26,6 +28,7 @@ class View:
         self.collections: dict[str, Collection] = {}
         self.tiers = Tiers([])
         self._stored: dict[str, dict[str, Stored[Resource]]] = defaultdict(dict)
+        self._builds: dict[str, Builds] = {}
         self._keys: dict[str, ApiKey] = {}
         self._key_digests: dict[str, str] = {}
         self._readable: dict[tuple[str, str], tuple[dict[str, int], datetime | None]] = {}
@@ -42,6 +45,7 @@ class View:
         for key in changes.keys:  # only now, as a digest may have passed from one id to another
             self._keys[key.digest], self._key_digests[key.id] = key, key.digest
         self.collections.update((collection.datastore, collection) for collection in changes.active)
+        self._builds.update((builds.adapter, builds) for builds in changes.adapters)
         if changes.epoch != self.epoch:
             self._readable.clear()
         self.epoch = changes.epoch
@@ -61,6 +65,18 @@ class View:
     def id_of(self, resource: Resource) -> int:
         return self._stored[resource.kind][resource.name].id
 
+    def builds(self, adapter: str) -> Builds:
+        return self._builds.get(adapter) or Builds(adapter=adapter)
+
+    def licenses(self, source: Source) -> list[str]:
+        """Its own, and those of all that it derives from. That of a Source which is missing is unknown."""
+        if not source.spec.derived_from:
+            return [source.spec.license]
+        return [one.spec.license if one else "NOASSERTION" for one in rights.ancestry(source, self._source).values()]
+
+    def missing_parents(self, source: Source) -> list[str]:
+        return [name for name, one in rights.ancestry(source, self._source).items() if one is None]
+
     def key(self, digest: str) -> ApiKey | None:
         key = self._keys.get(digest)
         return key if key and key.is_valid else None
@@ -72,16 +88,25 @@ class View:
         """Why this may not be released to this tenant. The message names nothing: the Revocation may be another's."""
         if self.blocking(provenance):
             return Revoked("Content that this answer depends on has been revoked. Ask again.")
+        if provenance.build and not self.builds(provenance.adapter or "").get(provenance.build):
+            return Revoked("The adapter that this answer depends on has been replaced. Ask again.")
         if reader is not None and not self._grants(provenance, reader):
             return Revoked("Access to content that this answer depends on has ended. Ask again.")
         return None
 
     def may_read(self, reader: str, source: Source, *licenses: str) -> bool:
-        spec, datastore = source.spec, self.find(Datastore, source.spec.datastore)
-        if datastore is None or (spec.expires and spec.expires <= now()):
-            return False
-        readers = [spec.tenant] if spec.tenant else datastore.spec.readers if spec.readers is None else spec.readers
-        return reader in readers and "datastore" in self.tiers.of(spec.license, *licenses).spec.allows
+        allows = self.tiers.of(*self.licenses(source), *licenses).spec.allows
+        return "datastore" in allows and self._is_reader(reader, source)
+
+    def training_bar(self, tenant: str, name: str, *licenses: str) -> tuple[str, str] | None:
+        """Why a Source's content may not be in this tenant's adapter: a reason and a cause."""
+        if (source := self.find(Source, name)) is None:
+            return "SourceMissing", f'There is no Source "{name}"'
+        if found := rights.training_bar(self.tiers, tenant, source, self._source, *licenses):
+            return found
+        if not self._is_reader(tenant, source):
+            return "SourceUnreadable", f'Tenant "{tenant}" may not read {source}, or its rights have ended'
+        return None
 
     def readable(self, reader: str, datastore: str) -> dict[str, int]:
         """The names and ids of the Sources that a search may draw on."""
@@ -99,8 +124,22 @@ class View:
             known = self._readable[reader, datastore] = ({source.name: self.id_of(source) for source in sources}, until)
         return known[0]
 
+    def _source(self, name: str) -> Source | None:
+        return self.find(Source, name, deleted_too=True)
+
+    def _is_reader(self, reader: str, source: Source) -> bool:
+        spec, datastore = source.spec, self.find(Datastore, source.spec.datastore)
+        if datastore is None or (spec.expires and spec.expires <= now()):
+            return False
+        return reader in (
+            [spec.tenant] if spec.tenant else datastore.spec.readers if spec.readers is None else spec.readers
+        )
+
     def _grants(self, provenance: Provenance, reader: str) -> bool:
         if provenance.source is None:
-            return self.find(Tenant, reader) is not None
+            is_there = provenance.adapter is None or self.find(Adapter, provenance.adapter) is not None
+            return is_there and self.find(Tenant, reader) is not None
+        if provenance.adapter:
+            return self.training_bar(reader, provenance.source, *provenance.licenses) is None
         source = self.find(Source, provenance.source)
         return source is not None and self.may_read(reader, source, *provenance.licenses)

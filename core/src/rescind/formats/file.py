@@ -56,6 +56,8 @@ class Parsed:
     about: dict[str, Any] = field(default_factory=dict)
     """What a record says of itself."""
     error: str | None = None
+    turns: tuple[tuple[str, str], ...] = ()
+    """The roles and contents, if it is a conversation."""
 
 
 @cache

@@ -38,6 +38,12 @@ class TermCoder:
         return Terms(ids.tolist(), np.array(plain.values)[first].tolist())
 
 
+def weighted(text: str) -> Terms:
+    """Not keyed, and so never to be stored unsealed."""
+    plain = _BM25.embed_document(_spaced(text))
+    return Terms(plain.indices, plain.values)
+
+
 def stems(text: str) -> set[int]:
     """Not keyed, and so never to be stored."""
     return set(_BM25.embed_query(_spaced(text)).indices)

@@ -56,6 +56,8 @@ class Document:
 @dataclass
 class Reader:
     source: Source
+    licenses: Sequence[str]
+    """With those that it inherits."""
     tiers: Tiers
     key: bytes
     budget: int
@@ -100,7 +102,7 @@ class Reader:
 
         said = [*given, _about(parsed.about, "its fields are")]
         licenses = list(dict.fromkeys(about.license for about in said if about.license))
-        if "datastore" not in (tier := self.tiers.of(self.source.spec.license, *licenses)).spec.allows:
+        if "datastore" not in (tier := self.tiers.of(*self.licenses, *licenses)).spec.allows:
             origins.remove(origin)  # so that an earlier version, under a freer licence, is no longer served
             raise Invalid(f"its licence is {tier.name}, which may not enter a datastore", TIER_FORBIDS)
         details = self._details(incoming, file, parsed, _merged(said))
@@ -143,6 +145,7 @@ class Reader:
             if parsed.place
             else incoming.stream.seek(0, io.SEEK_END),
             added_at=now(),
+            turns=parsed.turns,
         )
 
 

@@ -116,8 +116,11 @@ class Ingestor:
             source, datastore = await self._admit(name)
             collection = await self._collection(datastore)
             tokenize = (await self._encoders.embedder(collection.embedding)).tokenize
-            tiers, key = self._fence.view.tiers, self._platform.digest_key
-            yield Reader(source, tiers, key, datastore.spec.chunking.tokens, tokenize), collection
+            view, key = self._fence.view, self._platform.digest_key
+            yield (
+                Reader(source, view.licenses(source), view.tiers, key, datastore.spec.chunking.tokens, tokenize),
+                collection,
+            )
 
     async def _admit(self, name: str) -> tuple[Source, Datastore]:
         await self._fence.current()
@@ -128,7 +131,9 @@ class Ingestor:
                 f'{source} was revoked by Revocation "{tombstone.name}", and takes no more documents. '
                 "For a new grant of rights, apply a new Source that lists that Revocation under spec.supersedes."
             )
-        tier = view.tiers.of(source.spec.license)
+        if missing := view.missing_parents(source):
+            raise Invalid(f'{source} derives from Source "{missing[0]}", which does not exist. Apply that first.')
+        tier = view.tiers.of(*view.licenses(source))
         if "datastore" not in tier.spec.allows:
             raise Invalid(f'{source}: licence "{source.spec.license}" is {tier.name}, which may not enter a datastore.')
         return source, view.require(Datastore, source.spec.datastore)

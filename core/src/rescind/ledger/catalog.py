@@ -48,11 +48,13 @@ class Details(Value):
     size: int = 0
     added_at: datetime | None = None
     batch: str | None = None
+    turns: tuple[tuple[str, str], ...] = ()
+    """The roles and contents of a chat record, for training."""
 
     @property
     def declared(self) -> tuple[object, ...]:
         """If any of this changes, the same text is a new version."""
-        return self.id, self.title, self.url, self.license, self.metadata, self.batch
+        return self.id, self.title, self.url, self.license, self.metadata, self.batch, self.turns
 
     @property
     def fields(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from rescind.ledger.transaction import Clock, Topic, Transaction
 
 LONGEST_PAUSE = 60
 SYNC_LANES = 4
+TRAINING_LANES = 2
 
 
 class Kind(StrEnum):
@@ -22,13 +23,21 @@ class Kind(StrEnum):
     REEMBED = "reembed"
     PREPARE = "prepare"
     SYNC = "sync"
+    IMPORT = "import"
+    TRAIN = "train"
+    COMPARE = "compare"
 
     @property
     def lanes(self) -> list[str]:
         """Syncs have several, so that a long one holds up few others."""
         if self == Kind.SYNC:
             return [f"sync-{number}" for number in range(SYNC_LANES)]
-        return ["prepare" if self == Kind.PREPARE else "rebuild"]
+        if self in (Kind.TRAIN, Kind.COMPARE):
+            return [f"training-{number}" for number in range(TRAINING_LANES)]
+        return [self.value if self in (Kind.PREPARE, Kind.IMPORT) else "rebuild"]
+
+
+FOR_ADAPTERS = (Kind.IMPORT, Kind.TRAIN, Kind.COMPARE)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The small table of keys that the master key wraps: the installation's own, and the rings that wrap documents' keys.
+"""The small table of keys that the master key wraps: the installation's own, and the rings that wrap all others.
 
 A database keeps old copies of a large table's rows for a long time. So a document's key is destroyed by wrapping its
 neighbours under a new ring and dropping the old ring from this table, which is small enough to rewrite.
@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import delete, func, insert, select, text, update
+from sqlalchemy import Table, bindparam, delete, func, insert, select, text, update
 
 from rescind import sealing
 from rescind.ledger.schema import rings, versions
@@ -69,36 +69,38 @@ def drop(tx: Transaction, purpose: str) -> None:
     tx(delete(rings).where(rings.c.purpose == purpose))
 
 
-def with_room(tx: Transaction, source: str) -> Ring:
-    for ring in newest_first(tx, f"source:{source}", 1):
-        if tx(select(func.count()).where(versions.c.ring == ring.id)).scalar_one() < RING_SIZE:
+def with_room(tx: Transaction, owner: str, members: Table = versions) -> Ring:
+    """The owner is a Source, or an Adapter whose parts are the members."""
+    purpose = f"{'source' if members is versions else 'adapter'}:{owner}"
+    for ring in newest_first(tx, purpose, 1):
+        if tx(select(func.count()).where(members.c.ring == ring.id)).scalar_one() < RING_SIZE:
             return ring
-    return add(tx, f"source:{source}")
+    return add(tx, purpose)
 
 
-def of_versions(tx: Transaction, ids: Sequence[int]) -> dict[int, list[int]]:
-    members: dict[int, list[int]] = {}
+def of_members(tx: Transaction, ids: Sequence[int], members: Table = versions) -> dict[int, list[int]]:
+    found: dict[int, list[int]] = {}
     for page in pages(ids):
-        for row in tx(select(versions.c.ring, versions.c.id).where(versions.c.id.in_(page))):
+        for row in tx(select(members.c.ring, members.c.id).where(members.c.id.in_(page))):
             if row.ring is not None:
-                members.setdefault(row.ring, []).append(row.id)
-    return members
+                found.setdefault(row.ring, []).append(row.id)
+    return found
 
 
-def destroy(tx: Transaction, ring: int, doomed: Sequence[int]) -> None:
-    """Take these versions' keys off their ring, and move its other keys to a new one. `scrub` must follow."""
+def destroy(tx: Transaction, ring: int, doomed: Sequence[int], members: Table = versions) -> None:
+    """Take these members' keys off their ring, and move its other keys to a new one. `scrub` must follow."""
     tx.lock()
     old = tx(select(rings).where(rings.c.id == ring)).first()
     if old is None:
         return
-    on_ring = versions.c.ring == ring
-    tx(update(versions).where(on_ring, versions.c.id.in_(doomed)).values(ring=None, key=None, details=None))
-    if others := tx(select(versions.c.id, versions.c.key).where(on_ring)).all():
+    on_ring, blank = members.c.ring == ring, {name: None for name in ("ring", "key", "details") if name in members.c}
+    tx(update(members).where(on_ring, members.c.id.in_(doomed)).values(blank))
+    if others := tx(select(members.c.id, members.c.key).where(on_ring)).all():
         old_key, new = unwrap(tx, ring, old.wrapped), add(tx, old.purpose)
         moved = [(row.id, sealing.seal(new.key, sealing.unseal(old_key, row.key, row.id), row.id)) for row in others]
         tx(
-            text("UPDATE versions SET ring = :ring, key = :key WHERE id = :id"),
-            [{"id": id, "ring": new.id, "key": key} for id, key in moved],
+            update(members).where(members.c.id == bindparam("member")),
+            [{"member": id, "ring": new.id, "key": key} for id, key in moved],
         )
     tx(delete(rings).where(rings.c.id == ring))
 

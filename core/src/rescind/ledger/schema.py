@@ -111,6 +111,37 @@ synced = Table(
 
 syncs = Table("syncs", metadata, _key("source"), _column("record", JSON))
 
+adapters = Table("adapters", metadata, _key("name"), _column("record", JSON), _epoch())
+
+runs = Table("runs", metadata, _key("adapter"), _column("record", JSON))
+
+parts = Table(
+    "parts",
+    metadata,
+    _key("id", BigInteger),
+    _column("adapter", index=True),
+    _column("address"),
+    _column("digest"),
+    _column("size", BigInteger),
+    _column("seen"),
+    _column("tenant"),
+    _column("ring", BigInteger, nullable=True, index=True),
+    _column("key", LargeBinary, nullable=True),
+)
+
+lineage = Table(
+    "lineage",
+    metadata,
+    _key("part", BigInteger),
+    _key("version", BigInteger),
+    _column("loss", Float, nullable=True),
+    Index("ix_lineage_version", "version"),
+)
+
+declared_lineage = Table("declared_lineage", metadata, _key("part", BigInteger), _key("source"))
+
+derivations = Table("derivations", metadata, _key("parent"), _key("child"))
+
 traces = Table("traces", metadata, _key("version", BigInteger), _column("data", LargeBinary))
 
 collections = Table(

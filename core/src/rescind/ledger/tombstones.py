@@ -6,12 +6,13 @@ from enum import StrEnum
 
 from sqlalchemy import bindparam, insert, select, update
 
-from rescind.findings import Artifact, Change, Quality
+from rescind.findings import Artifact, Change, Quality, Unlearned
 from rescind.ledger import outbox, resources
 from rescind.ledger.schema import tombstone_terms, tombstones
 from rescind.ledger.transaction import Topic, Transaction, pages
 from rescind.provenance import Provenance, Selector
 from rescind.resources import Revocation
+from rescind.resources.revocation import AdapterPolicy
 from rescind.values import Value
 
 _NAMED = tombstones.c.name == bindparam("of_name")
@@ -36,6 +37,7 @@ class Schedule(Value):
     grace_ends: datetime
     window_ends: datetime
     rebuild_threshold: float
+    adapters: AdapterPolicy = AdapterPolicy()
 
 
 class Tombstone(Value):
@@ -58,6 +60,14 @@ class Tombstone(Value):
         return self.matched and self.stage in (Stage.BLOCKED, Stage.ERASING)
 
 
+class Lost(Value):
+    """The last build of an adapter that saw the target."""
+
+    said: Unlearned
+    published_at: datetime
+    is_imported: bool
+
+
 class Evidence(Value):
     """What is gathered for the receipt along the way, so that a crash loses none of it."""
 
@@ -73,6 +83,8 @@ class Evidence(Value):
     """Retained chunks on which quality is measured."""
     found_before: list[bool | None] = []
     has_failed: bool = False
+    parts: list[int] = []
+    adapters: dict[str, Lost] = {}
     artifacts: list[Artifact] = []
     changes: list[Change] = []
     quality: Quality | None = None
@@ -84,6 +96,7 @@ class Tombstones:
 
     def __init__(self, some: Iterable[Tombstone] = ()) -> None:
         self.open: dict[str, Tombstone] = {}
+        self.withdrawn: set[str] = set()
         self.wipe_epoch = 0
         """That of the latest erasure."""
         self._by_term: dict[str, dict[str, Tombstone]] = {}
@@ -95,6 +108,8 @@ class Tombstones:
             self.wipe_epoch = max(self.wipe_epoch, tombstone.wipe_epoch)
         for term in tombstone.selector.terms():
             self._by_term.setdefault(term, {})[tombstone.name] = tombstone
+        if tombstone.stage == Stage.WITHDRAWN:
+            self.withdrawn.add(tombstone.name)
         if tombstone.is_open:
             self.open[tombstone.name] = tombstone
         else:

@@ -4,7 +4,7 @@ import html
 from dataclasses import dataclass
 from typing import Any
 
-from rescind.findings import Artifact, Probe
+from rescind.findings import Artifact, Estimate, Probe, Unlearned
 from rescind.receipts.statement import Receipt
 from rescind.values import shown
 
@@ -38,6 +38,7 @@ def target_words(target: dict[str, Any]) -> str:
     wording = {
         "source": 'the content of Source "{}"',
         "tenant": 'the content that Tenant "{}" owns',
+        "adapter": 'the weights of Adapter "{}"',
         "license": 'the content held under the licence "{}"',
         "tier": 'the content in the tier "{}"',
     }
@@ -68,6 +69,7 @@ def sections(receipt: Receipt) -> list[Section]:
         Section("How that was checked", [checked(p) for a in receipt.artifacts for p in a.probes if not p.not_run]),
         Section("Versions before and after", [f"{c.what}: {c.before} became {c.after}." for c in receipt.versions]),
         Section("Quality on what was kept", measured),
+        Section("Adapters that had seen it", [*map(_unlearned, receipt.adapters)]),
         Section("Distance from never having had it", receipt.distance),
         Section("What else derived from it", receipt.derived),
         Section("What remains", receipt.remains),
@@ -113,6 +115,24 @@ def _request(receipt: Receipt) -> list[str]:
 
 def _removal(artifact: Artifact) -> str:
     return f"{counted(artifact.count, artifact.kind)}. {artifact.method if artifact.count else ''}".strip()
+
+
+def _unlearned(adapter: Unlearned) -> str:
+    sides = {"before": adapter.loss_before, "after": adapter.loss_after}
+    losses = "; ".join(f"{side}, {_estimate(loss)}" for side, loss in sides.items() if loss)
+    return " ".join(
+        [
+            f"Its digest was {adapter.before}{f', and is now {adapter.after}' if adapter.after else ''}.",
+            adapter.method,
+            *([f"Its loss on kept documents: {losses}."] if losses else []),
+            f"Distance from a full retrain: {adapter.distance}",
+        ]
+    )
+
+
+def _estimate(loss: Estimate) -> str:
+    interval = "" if loss.low is None else f", 95% interval {loss.low:.3f} to {loss.high:.3f}"
+    return f"{loss.mean:.3f} (on {loss.records:,}{interval})"
 
 
 def checked(probe: Probe) -> str:

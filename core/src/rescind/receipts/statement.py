@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from rescind.findings import Artifact, Change, Quality
+from rescind.findings import Artifact, Change, Quality, Unlearned
 from rescind.values import Value
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
@@ -45,6 +45,7 @@ class Receipt(Value):
     artifacts: list[Artifact] = []
     versions: list[Change] = []
     quality: Quality | None = None
+    adapters: list[Unlearned] = []
     distance: list[str] = []
     """How the installation now differs from one that never had the content."""
     derived: list[str] = []

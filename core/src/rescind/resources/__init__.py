@@ -1,5 +1,6 @@
 """The custom resources. These models are their only definition."""
 
+from rescind.resources.adapter import Adapter
 from rescind.resources.base import API_VERSION, Condition, Metadata, Resource, Status
 from rescind.resources.content import Datastore, LicenseTier, Source, Tenant
 from rescind.resources.manifests import KINDS, kind_named, parse, shipped
@@ -9,6 +10,7 @@ from rescind.resources.revocation import Revocation, RevocationPolicy, Target
 __all__ = [
     "API_VERSION",
     "KINDS",
+    "Adapter",
     "Condition",
     "Datastore",
     "LicenseTier",

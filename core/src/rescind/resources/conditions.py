@@ -18,5 +18,8 @@ OVERDUE = "Overdue"
 STALLED = "Stalled"
 """Nothing more will happen until someone changes something."""
 
+TRAINING = "Training"
+"""Not a condition: the reason given while an Adapter is being trained or imported."""
+
 STARTING = "Starting"
 """Not a condition: the reason given while a Datastore or a Model is on its way to Ready."""

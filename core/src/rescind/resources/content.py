@@ -20,6 +20,8 @@ class LicenseTierSpec(Value):
     """SPDX identifiers. A licence that two tiers list takes the stricter."""
     allows: list[Place] = ["datastore"]
     """Where this tier's content may go."""
+    owner_only: bool = False
+    """Whether the only adapters that it may train are those of the Source's own `tenant`."""
     attribution: bool = False
     """Whether citations must credit the Source."""
     policy: Name = "default"
@@ -111,6 +113,8 @@ class DatastoreSpec(Value):
     """The Tenants that may read the Sources here that name neither a tenant nor readers."""
     embedding: Embedding = Embedding()
     """A change embeds every document again, while the old vectors go on serving."""
+    dense_share: float = Field(0.5, ge=0.05, le=0.95)
+    """The embedding's share of a score, beside BM25's. A strong model earns more."""
     reranker: Reranker | None = None
     """Orders the best passages more carefully, and far more slowly. `{}` takes the defaults."""
     chunking: Chunking = Chunking()
@@ -147,8 +151,11 @@ def _address(uri: str) -> str:
     return uri
 
 
+Address = Annotated[str, Field(max_length=2000), AfterValidator(_address)]
+
+
 class Sync(Value):
-    uri: Annotated[str, Field(max_length=2000), AfterValidator(_address)]
+    uri: Address
     """A folder or a file: an absolute path, or any address that fsspec reaches, such as `s3://` or `https://`."""
     every: Duration = "PT1H"
     """The time from the end of one sync to the start of the next."""
@@ -168,7 +175,10 @@ class SourceSpec(Value):
     license: str = Field(min_length=1, max_length=500)
     """An SPDX expression or a clear name. `OR` takes the freer tier, `AND` the stricter; the unknown is high-risk."""
     acquisition: Acquisition | None = None
-    """How the rights were obtained, for the record."""
+    """How the rights were obtained. Training an adapter needs it."""
+    derived_from: list[Name] = Field([], max_length=100)
+    """For synthetic content, the Sources that it was made from. It takes their strictest tier, and is revoked with
+    any of them. Cannot change."""
     attribution: Note | None = None
     """The credit that citations carry. Needed where the tier requires attribution; the Source's name by default."""
     tenant: Name | None = None
@@ -197,7 +207,7 @@ class SourceStatus(Status):
 class Source(Resource):
     """One grant of rights, and the documents held under it."""
 
-    immutable: ClassVar[tuple[str, ...]] = ("datastore", "tenant", "supersedes")
+    immutable: ClassVar[tuple[str, ...]] = ("datastore", "tenant", "supersedes", "derived_from")
 
     kind: Literal["Source"] = "Source"
     spec: SourceSpec

@@ -7,6 +7,7 @@ import yaml
 from pydantic import ValidationError
 
 from rescind.errors import Invalid, NotFound
+from rescind.resources.adapter import Adapter
 from rescind.resources.base import API_VERSION, Resource
 from rescind.resources.content import Datastore, LicenseTier, Source, Tenant
 from rescind.resources.model import Model
@@ -14,7 +15,8 @@ from rescind.resources.revocation import Revocation, RevocationPolicy
 from rescind.values import problems
 
 KINDS: dict[str, type[Resource]] = {
-    kind.__name__: kind for kind in (RevocationPolicy, LicenseTier, Tenant, Datastore, Source, Model, Revocation)
+    kind.__name__: kind
+    for kind in (RevocationPolicy, LicenseTier, Tenant, Datastore, Source, Model, Adapter, Revocation)
 }
 SHORT_NAMES = {
     "policy": "revocationpolicy",
@@ -24,6 +26,7 @@ SHORT_NAMES = {
     "store": "datastore",
     "src": "source",
     "mdl": "model",
+    "lora": "adapter",
     "rev": "revocation",
 }
 

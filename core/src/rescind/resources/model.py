@@ -39,6 +39,15 @@ class VllmArguments(Value):
     """Spread a mixture's experts over the GPUs, in place of splitting each."""
 
 
+class Slots(Value):
+    slots: int = Field(8, ge=1, le=256)
+    """How many adapters, or shards of them, one batch can use. Others are loaded as they are needed."""
+    rank: int = Field(16, ge=1, le=256)
+    """The highest rank of an adapter. Each slot has room for at least 8 more."""
+    cached: int = Field(64, ge=1, le=4096)
+    """How many stay unsealed in memory while nothing uses them."""
+
+
 class Engine(Value):
     context_tokens: int | None = Field(None, ge=256)
     """The longest prompt and answer together. By default, as long as the model and the cache allow."""
@@ -50,6 +59,8 @@ class Engine(Value):
     """One of vLLM's methods, such as `fp8` or `awq`. It needs a GPU. By default, what the weights declare."""
     tool_parser: str = Field("hermes", pattern=r"^[a-z0-9_-]{1,40}$")
     """The one of vLLM's parsers that reads this model's tool calls."""
+    adapters: Slots | None = None
+    """Lets it serve Adapters, at some cost in memory and speed. `{}` takes the defaults."""
     arguments: VllmArguments = VllmArguments()
 
 

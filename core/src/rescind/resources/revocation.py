@@ -11,7 +11,8 @@ from rescind.provenance import DOCUMENT_NAME, normal_subject
 from rescind.resources.base import Instant, Name, Note, Resource, Status
 from rescind.values import Value
 
-TARGETS = ("source", "documents", "subject", "subject_digest", "tenant", "license", "tier")
+TARGETS = ("source", "documents", "subject", "subject_digest", "tenant", "adapter", "license", "tier")
+ONE_TARGET = "give exactly one of source, documents, subject, subjectDigest, tenant, adapter, license and tier"
 
 
 def after(start: datetime, duration: str) -> datetime:
@@ -66,6 +67,8 @@ class Target(Value):
     """The same from `rescind digest`, so that no name need be written down."""
     tenant: Name | None = None
     """Everything that the Tenant owns. Its keys stop working."""
+    adapter: Name | None = None
+    """Its weights, checkpoints and router, and none of its documents. Its name is retired."""
     license: str | None = Field(None, min_length=1, max_length=500)
     """Every Source or document that cannot do without this SPDX licence."""
     tier: Name | None = None
@@ -90,7 +93,7 @@ class Target(Value):
     def _one_kind(self) -> Self:
         given = {name.removesuffix("_digest") for name in TARGETS if getattr(self, name) is not None}
         if len(given - {"tenant"} if self.is_personal else given) != 1:
-            raise ValueError("give exactly one of source, documents, subject, subjectDigest, tenant, license and tier")
+            raise ValueError(ONE_TARGET)
         if self.except_ and not self.is_personal:
             raise ValueError("only a subject's documents can be excepted")
         return self
@@ -107,6 +110,15 @@ class Hold(Value):
     """The only way to end a hold. Removing it, or its policy, does not."""
 
 
+class AdapterPolicy(Value):
+    action: Literal["Retrain", "Retire"] = "Retrain"
+    """For an adapter that saw the content. An imported one is always retired."""
+    meanwhile: Literal["Error", "BaseModel"] = "Error"
+    """What its requests get while it is out of service. An answer from the base model is marked as such."""
+    verify: bool = False
+    """Whether the receipt waits for a full retrain, to check that the replay gave the same bits."""
+
+
 class RevocationPolicySpec(Value):
     deadline: Duration = "P30D"
     """How long after the request was received the receipt is due."""
@@ -116,6 +128,7 @@ class RevocationPolicySpec(Value):
     """How long after its grace an erasure may wait, to share one rebuild of the index with others."""
     rebuild_threshold: float = Field(0.2, ge=0, le=1)
     """Waiting erasures start at once when they cover more than this share of a collection."""
+    adapters: AdapterPolicy = AdapterPolicy()
     weights: Literal["Stop", "Continue"] = "Stop"
     """What happens to a Model trained on a revoked tier."""
     holds: list[Hold] = Field([], max_length=1000)

@@ -41,6 +41,7 @@ metadata: {name: owned}
 spec:
   licenses: [LicenseRef-Owned]
   allows: [adapter, datastore]
+  ownerOnly: true
 ---
 apiVersion: rescind.dev/v1alpha1
 kind: LicenseTier

@@ -9,19 +9,18 @@ K = TypeVar("K", bound=Hashable)
 RERANKER_SHARE = 0.4
 
 
-def fuse(rankings: Sequence[Sequence[tuple[K, float]]], limit: int, votes: int) -> list[tuple[K, float]]:
-    """Average the scores, each scaled to between 0 and 1 within its own ranking.
+def fuse(rankings: Sequence[tuple[Sequence[tuple[K, float]], float]], limit: int) -> list[tuple[K, float]]:
+    """Add up the scores, each scaled to between 0 and the weight of its ranking.
 
     A ranking that was cut at `limit` is scaled from its last score, the most that an unlisted passage can have.
-    `votes` is how many of the rankings one passage can be in.
     """
     fused: dict[K, float] = defaultdict(float)
-    for ranking in filter(None, rankings):
+    for ranking, weight in (one for one in rankings if one[0]):
         scores = [score for _, score in ranking]
         floor = min(scores) if len(scores) >= limit else min(0.0, *scores)
         spread = max(scores) - floor
         for key, score in ranking:
-            fused[key] += ((score - floor) / spread if spread else 1.0) / votes
+            fused[key] += ((score - floor) / spread if spread else 1.0) * weight
     return sorted(fused.items(), key=lambda item: -item[1])
 
 

@@ -33,7 +33,7 @@ class Hit(Described):
 
 
 def described(view: View, source: Source, opened: Opened) -> dict[str, Any]:
-    details, tier = opened.details, view.tiers.of(source.spec.license, *opened.provenance.licenses)
+    details, tier = opened.details, view.tiers.of(*view.licenses(source), *opened.provenance.licenses)
     # A stricter tier may ask for no credit, but the other licence still does.
     needs_credit = tier.spec.attribution or view.tiers.of(source.spec.license).spec.attribution
     author = details.metadata.get("author")

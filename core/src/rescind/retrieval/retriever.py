@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from rescind.embedding import Encoders
 from rescind.errors import RescindError
@@ -122,7 +123,12 @@ class Retriever:
                 # Two models' scores are not on one scale.
                 for key, ranking in (((text, True, collection.embedding.model), dense), ((text, False, ""), sparse)):
                     pooled[key] += [((collection.name, point), score) for point, score in ranking]
-        return fusion.fuse(list(pooled.values()), limit, 2 * len(texts))
+        stores = [self._fence.view.find(Datastore, name) for name, ids in sources.items() if ids]
+        share = fmean([one.spec.dense_share for one in stores if one] or [0.5])
+        weighted = [
+            (found, (share if is_dense else 1 - share) / len(texts)) for (_, is_dense, _), found in pooled.items()
+        ]
+        return fusion.fuse(weighted, limit)
 
     async def _open(self, hold: Hold, found: list[Found], reader: str | None) -> list[Candidate]:
         """No key is kept between requests, so a destroyed key is gone from every process."""

@@ -1,7 +1,6 @@
 """Every kind of thing that derives from a document. Erasure, dry runs and receipts all go through this one list."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -10,39 +9,17 @@ from rescind import rebuild
 from rescind.applications import ENGINE
 from rescind.errors import Unavailable
 from rescind.findings import Change, Probe
-from rescind.index import SENTINEL, Ids, Vector, point_ids, residue, version_of
+from rescind.index import SENTINEL, Vector, point_ids, residue, version_of
 from rescind.ledger import Topic, catalog, collections, erasing, leases, rings, until
 from rescind.ledger.catalog import Version
 from rescind.ledger.collections import Collection
-from rescind.ledger.tombstones import Tombstone
 from rescind.ledger.transaction import pages
 from rescind.platform import Platform
+from rescind.revocation.scope import Scope
+from rescind.revocation.weights import Weights
 
 TRACE_VERSIONS = 200
 WIPE_SECONDS = 5
-
-
-@dataclass
-class Scope:
-    """What one Revocation covers."""
-
-    tombstone: Tombstone
-    versions: list[Version]
-    has_failed: bool = False
-    """An earlier attempt left something behind."""
-    changes: list[Change] = field(default_factory=list)
-
-    @property
-    def ids(self) -> list[int]:
-        return [version.id for version in self.versions]
-
-    @property
-    def datastores(self) -> set[str]:
-        return {version.datastore for version in self.versions}
-
-    @property
-    def points(self) -> Ids:
-        return point_ids([(version.id, version.chunks) for version in self.versions])
 
 
 class Artifact(Protocol):
@@ -62,7 +39,7 @@ class Caches:
     """Attention state in the engines, and with it whatever work any process had in hand."""
 
     kind = "attention cache"
-    method = "Work that used the content was ended, and each engine zeroed its whole cache."
+    method = "Work that used the content was ended, and each engine zeroed its whole cache and all its adapter slots."
 
     async def count(self, platform: Platform, scope: Scope) -> int:
         return sum(lease.holder.role == ENGINE for lease in await platform.ledger.run(leases.listed))
@@ -77,7 +54,7 @@ class Caches:
     async def verify(self, platform: Platform, scopes: Sequence[Scope]) -> list[list[Probe]]:
         wipes = [lease.wipe for lease in await platform.ledger.run(leases.listed) if lease.wipe]
         probe = Probe(
-            looked_at="Caches with any non-zero value, read by each engine after its wipe",
+            looked_at="Any non-zero value in a cache or adapter slot, or idle unsealed weights, after each engine's wipe",
             sought=len(wipes),
             found=sum(not wipe.clean for wipe in wipes),
             control="a value planted before the wipe",
@@ -203,7 +180,7 @@ class Keys:
 
     async def erase(self, platform: Platform, scopes: Sequence[Scope]) -> None:
         doomed = list({id for scope in scopes for id in scope.ids})
-        for ring, members in (await platform.ledger.run(rings.of_versions, doomed)).items():
+        for ring, members in (await platform.ledger.run(rings.of_members, doomed)).items():
             await platform.ledger.run(rings.destroy, ring, members)
         await platform.ledger.run(rings.scrub)
 
@@ -230,5 +207,5 @@ class Keys:
         )
 
 
-ARTIFACTS: tuple[Artifact, ...] = (Caches(), Chunks(), Keys())
+ARTIFACTS: tuple[Artifact, ...] = (Caches(), Chunks(), Keys(), Weights())
 """In the order of erasure."""

@@ -10,7 +10,7 @@ from rescind.ledger.tombstones import Evidence
 from rescind.platform import Platform
 from rescind.provenance import Provenance
 from rescind.resources import Source
-from rescind.revocation.artifacts import Scope
+from rescind.revocation.scope import Scope
 
 SAMPLE = 12
 NEIGHBOURS = 5

@@ -11,8 +11,9 @@ from rescind.ledger.tombstones import Evidence, Stage
 from rescind.platform import Platform
 from rescind.retrieval import Retriever
 from rescind.revocation import copies
-from rescind.revocation.artifacts import ARTIFACTS, Scope
+from rescind.revocation.artifacts import ARTIFACTS
 from rescind.revocation.quality import MEASURE, QualityCheck
+from rescind.revocation.scope import Scope
 from rescind.values import now
 
 

@@ -5,12 +5,14 @@ from datetime import datetime
 from rescind import binding
 from rescind.errors import Invalid
 from rescind.findings import Probe
-from rescind.ledger import Transaction, catalog, erasing, tombstones
+from rescind.ledger import Transaction, catalog, erasing, parts, tombstones
 from rescind.ledger.tombstones import Stage
 from rescind.platform import Platform
 from rescind.resources import Revocation
 from rescind.revocation import requests
-from rescind.revocation.artifacts import ARTIFACTS, Chunks, Keys, Scope
+from rescind.revocation.artifacts import ARTIFACTS, Chunks, Keys
+from rescind.revocation.scope import Scope
+from rescind.revocation.weights import Weights
 from rescind.values import Value
 
 
@@ -21,6 +23,8 @@ class Preview(Value):
     documents: int
     artifacts: dict[str, int]
     models_stopped: list[str]
+    adapters_retrained: list[str]
+    adapters_retired: list[str]
     holds: list[str]
     policy: str
     erase_after: datetime
@@ -30,6 +34,8 @@ class Preview(Value):
 async def preview(platform: Platform, revocation: Revocation) -> Preview:
     scope, holds = await platform.ledger.run(_draft, revocation)
     tombstone, schedule = scope.tombstone, scope.tombstone.schedule
+    touched = set((await platform.ledger.run(parts.touched, tombstone.selector)).values())
+    retired = set(tombstone.selector.adapters)
     return Preview(
         matched=tombstone.matched,
         unmatched=tombstone.unmatched,
@@ -37,6 +43,8 @@ async def preview(platform: Platform, revocation: Revocation) -> Preview:
         documents=len({version.document for version in scope.versions}),
         artifacts={artifact.kind: await artifact.count(platform, scope) for artifact in ARTIFACTS if tombstone.matched},
         models_stopped=list(tombstone.selector.models),
+        adapters_retrained=[] if tombstone.selector.tenants else sorted(touched - retired),
+        adapters_retired=sorted(touched if tombstone.selector.tenants else retired),
         holds=holds,
         policy=schedule.policy,
         erase_after=schedule.bound_at if revocation.spec.immediate else schedule.grace_ends,
@@ -47,7 +55,8 @@ async def preview(platform: Platform, revocation: Revocation) -> Preview:
 async def probe_again(platform: Platform, name: str) -> list[Probe]:
     """The vectors' traces were destroyed with them, so the index's files cannot be scanned a second time."""
     scope = await platform.ledger.run(_erased, name)
-    return [*await Chunks().look_up(platform, [scope]), *(await Keys().verify(platform, [scope]))[0]]
+    others = [(await artifact.verify(platform, [scope]))[0] for artifact in (Keys(), Weights())]
+    return [*await Chunks().look_up(platform, [scope]), *others[0], *others[1]]
 
 
 def _draft(tx: Transaction, revocation: Revocation) -> tuple[Scope, list[str]]:

@@ -5,8 +5,10 @@ from datetime import timedelta
 
 from rescind import binding
 from rescind.errors import Invalid
-from rescind.ledger import Transaction, resources, tombstones
+from rescind.fence import rights
+from rescind.ledger import Transaction, derivatives, resources, tombstones
 from rescind.ledger.tombstones import Stage, Tombstone
+from rescind.provenance import Provenance
 from rescind.resources import Model, Revocation, Source
 from rescind.resources.revocation import RevocationStatus
 from rescind.revocation import scheduling
@@ -24,7 +26,7 @@ def draft(tx: Transaction, revocation: Revocation, epoch: int) -> Tombstone:
     bound = binding.bind(tx, spec.target)
     received = spec.received_at or moment
     policy = scheduling.policy_for(tx, revocation, bound.selector, received)
-    selector = bound.selector
+    selector = derivatives.included(tx, bound.selector, policy.spec.adapters)
     if spec.target.tier and policy.spec.weights == "Stop":
         trained = [
             m.name for m in resources.listed(tx, Model, deleted_too=True) if spec.target.tier in m.spec.trained_on
@@ -79,6 +81,24 @@ def amend(tx: Transaction, revocation: Revocation) -> None:
         tombstone.stage, tombstone.blocked_epoch = Stage.WITHDRAWN, tx.advance()
     tombstones.change(tx, tombstone)
     tombstones.journal(tx, tombstone, revocation)
+
+
+def derive(tx: Transaction, source: Source) -> None:
+    """A Revocation binds once, so it would never reach a Source that was derived afterwards."""
+
+    def find(name: str) -> Source | None:
+        return stored.resource if (stored := resources.get(tx, Source, name)) else None
+
+    parents = [one for one in rights.ancestry(source, find).values() if one and one is not source]
+    for parent in parents:
+        provenance = Provenance(parent.name, parent.spec.tenant)
+        for tombstone in tombstones.touching(tx, [provenance]).covering(provenance):
+            if tombstone.name not in source.spec.supersedes:
+                raise Invalid(
+                    f'{source} derives from {parent}, which Revocation "{tombstone.name}" covers. '
+                    "With a new grant of rights, list that Revocation under spec.supersedes."
+                )
+    derivatives.add(tx, source)
 
 
 def supersede(tx: Transaction, source: Source) -> None:

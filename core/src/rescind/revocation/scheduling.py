@@ -47,6 +47,7 @@ def schedule(policy: RevocationPolicy, received: datetime, bound: datetime) -> S
         grace_ends=grace_ends,
         window_ends=min(after(grace_ends, policy.spec.rebuild_window), latest),
         rebuild_threshold=policy.spec.rebuild_threshold,
+        adapters=policy.spec.adapters,
     )
 
 

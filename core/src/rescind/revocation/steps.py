@@ -13,7 +13,7 @@ from rescind.receipts import issuing
 from rescind.receipts.prose import counted
 from rescind.resources import Revocation
 from rescind.resources.conditions import OVERDUE, READY
-from rescind.revocation import scheduling, wording
+from rescind.revocation import scheduling, unlearning, wording
 from rescind.revocation.artifacts import unwiped
 from rescind.settings import Settings
 from rescind.values import now, shown
@@ -21,6 +21,7 @@ from rescind.values import now, shown
 ACKNOWLEDGE_SECONDS = 0.5
 POLL_SECONDS = 5.0
 HOLD_POLL_SECONDS = 60.0
+REPLAY_POLL_SECONDS = 2.0
 ROUND_SECONDS = 10
 
 
@@ -93,7 +94,9 @@ async def verify(revocation: Revocation, tombstone: Tombstone, platform: Platfor
 
 async def sign(revocation: Revocation, tombstone: Tombstone, platform: Platform) -> Verdict:
     await platform.journal.settle()  # the ledger may have lost a receipt that the journal has
-    await platform.ledger.run(_issue, revocation, platform.settings)
+    if not await platform.ledger.run(_issue, revocation, platform.settings):
+        message = "The receipt waits for adapters to be trained again. `rescind get adapters` shows their progress."
+        return Verdict(False, "Retraining", message, REPLAY_POLL_SECONDS, Topic.JOB_ENDED)
     await platform.journal.settle()
     return Verdict(True, "ReceiptSigned", f"See `rescind receipt show {revocation.name}`.")
 
@@ -145,6 +148,10 @@ def _queue(tx: Transaction, name: str) -> jobs.Job | None:
     return jobs.add_once(tx, jobs.Kind.ERASE, name) if tombstones.require(tx, name).stage == Stage.ERASING else None
 
 
-def _issue(tx: Transaction, revocation: Revocation, settings: Settings) -> None:
+def _issue(tx: Transaction, revocation: Revocation, settings: Settings) -> bool:
     tx.lock()
-    issuing.issue(tx, wording.receipt(tx, revocation, settings))
+    tombstone = tombstones.require(tx, revocation.name)
+    adapters = unlearning.outcomes(tx, tombstone, scheduling.deadline(revocation, tombstone.schedule))
+    if adapters is not None:
+        issuing.issue(tx, wording.receipt(tx, revocation, settings, adapters))
+    return adapters is not None

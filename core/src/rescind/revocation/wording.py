@@ -1,6 +1,7 @@
 """From a Revocation's evidence to its receipt. Each sentence here is a claim that someone may rely on in court."""
 
-from rescind.ledger import Transaction, outbox, receipts, resources, tombstones
+from rescind.findings import Unlearned
+from rescind.ledger import Transaction, builds, derivatives, erasing, outbox, receipts, resources, tombstones
 from rescind.ledger.tombstones import Evidence, Stage, Tombstone
 from rescind.receipts.prose import checked, counted
 from rescind.receipts.statement import Receipt, Times
@@ -29,7 +30,7 @@ WRITTEN_IDS = (
 )
 
 
-def receipt(tx: Transaction, revocation: Revocation, settings: Settings) -> Receipt:
+def receipt(tx: Transaction, revocation: Revocation, settings: Settings, adapters: list[Unlearned]) -> Receipt:
     tombstone, evidence = tombstones.require(tx, revocation.name), tombstones.evidence(tx, revocation.name)
     spec, blocked = revocation.spec, revocation.status.condition(conditions.BLOCKED)
     said = Receipt(
@@ -66,9 +67,12 @@ def receipt(tx: Transaction, revocation: Revocation, settings: Settings) -> Rece
             "The layout of the index can differ from that of one that never had the content.",
             "For base weights the distance is unknown.",
         ]
+        said.adapters = adapters
         said.derived = _derived(tx, tombstone, evidence)
         said.remains = [*_kept(spec.target), *_remains(tx, tombstone, evidence, settings), *ALWAYS_REMAINS]
         said.not_checked = [*_not_checked(spec.target, evidence), *ALWAYS_NOT_CHECKED]
+        if any(build.is_imported for known in builds.changed(tx, 0) for build in known.kept):
+            said.not_checked.append("Whether imported adapters were trained on more than their declared Sources.")
         if settings.namespace:
             said.not_checked.append(FORCED_PODS)
             said.remains += [WRITTEN_IDS] if spec.target.is_personal else []
@@ -82,6 +86,8 @@ def _searched(target: Target, tombstone: Tombstone) -> list[str]:
     if target.documents:
         unknown = [f"These ids matched nothing: {', '.join(tombstone.unmatched)}."] if tombstone.unmatched else []
         return ["The ids of all documents, replaced versions included.", *unknown]
+    if target.adapter:
+        return ["All Adapters, deleted ones included. The documents that it was trained on are not part of the target."]
     if target.tenant:
         return ["All Tenants and the owners of all documents, deleted ones included."]
     own = [] if target.source else [f"Documents' own licences; {len(tombstone.selector.licenses):,} matched."]
@@ -101,6 +107,17 @@ def _derived(tx: Transaction, tombstone: Tombstone, evidence: Evidence) -> list[
         derived.append(f"{counted(stopped, 'Model')} declared training on this tier, and stopped serving.")
     elif trained := sum(bool(model.spec.trained_on) for model in resources.listed(tx, Model)):
         derived.append(f"Still serving: {counted(trained, 'Model')} whose declared training may have included it.")
+    selector = tombstone.selector
+    partly = (
+        {version.source for version in erasing.erased_by(tx, tombstone.name, selector)}
+        if derivatives.has_any(tx)
+        else set()
+    )
+    if made := derivatives.descendants(tx, partly) - set(selector.sources):
+        derived.append(
+            f"Still held: {counted(len(made), 'Source')} declared as derived from those that had the documents. "
+            "Only their documents that the target itself covers were erased."
+        )
     return derived
 
 
@@ -112,6 +129,12 @@ def _remains(tx: Transaction, tombstone: Tombstone, evidence: Evidence, settings
         "The licence that a document declared for itself, if any. Of a synced file that is still at its address, "
         "keyed digests of its path and of its size and time."
     )
+    if not evidence.counts[Keys.kind] and tombstone.selector.adapters and not tombstone.selector.sources:
+        remains = ["The documents that it was trained on."]
+    if evidence.adapters:
+        remains.append("A keyed digest of each adapter's earlier weights, and their mean loss, in this receipt.")
+    if any(lost.is_imported for lost in evidence.adapters.values()):
+        remains.append("The files from which an adapter was imported, at their own address.")
     if evidence.copies:
         remains.append(f"{counted(evidence.copies, 'other document')} with the same text, outside the target.")
     if evidence.near_copies:

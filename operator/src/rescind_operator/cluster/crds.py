@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic.alias_generators import to_camel
 
 from rescind.resources import API_VERSION, KINDS, Resource, Target, conditions
 from rescind.resources.manifests import SHORT_NAMES
+from rescind.resources.revocation import ONE_TARGET
 from rescind_operator.cluster.api import OURS, Object
 
 GROUP, VERSION = API_VERSION.split("/")
@@ -41,8 +43,9 @@ RULES = {
             f"a field is misspelled or has no value. The fields are {', '.join(TARGET_FIELDS)}.",
         ),
         _rule(
-            f"{_count('source', 'documents', 'license', 'tier')} + ({PERSONAL} || has(self.tenant) ? 1 : 0) == 1",
-            "give exactly one of source, documents, subject, subjectDigest, tenant, license and tier.",
+            f"{_count('source', 'documents', 'adapter', 'license', 'tier')} + "
+            f"({PERSONAL} || has(self.tenant) ? 1 : 0) == 1",
+            f"{ONE_TARGET}.",
         ),
         _rule(f"!has(self.except) || {PERSONAL}", "only a subject's documents can be excepted."),
     ],
@@ -56,8 +59,12 @@ RULES = {
         _rule("size(self.extensions) >= size(oldSelf.extensions)", "an extension cannot be removed."),
     ],
     "SourceSpec": [
-        *map(_fixed, KINDS["Source"].immutable),
+        *(_fixed(to_camel(field)) for field in KINDS["Source"].immutable),
         _rule("!(has(self.tenant) && has(self.readers))", "a Source with a tenant is private to it. Remove readers."),
+    ],
+    "AdapterSpec": [
+        *map(_fixed, KINDS["Adapter"].immutable),
+        _rule("!(has(self.training) && has(self.__import__))", "give training or import, not both."),
     ],
     "ModelSpec": [
         _rule(
@@ -89,6 +96,13 @@ COLUMNS = {
         _column("Expires", ".spec.expires", wide=True),
     ],
     "Model": [_column("Base", ".spec.base"), _column("Replicas", ".spec.replicas", "integer", wide=True)],
+    "Adapter": [
+        _column("Tenant", ".spec.tenant"),
+        _column("Model", ".spec.model"),
+        _column("Progress", ".status.progress", "integer"),
+        _column("Loss", ".status.loss", "number"),
+        _column("Digest", ".status.digest", wide=True),
+    ],
     # No column shows the target, which can name a person.
     "Revocation": [
         _condition(conditions.BLOCKED),

@@ -6,6 +6,7 @@ from rescind.fence import View
 from rescind.ledger.mirrors import Key
 from rescind.resources import (
     KINDS,
+    Adapter,
     Datastore,
     LicenseTier,
     Model,
@@ -16,7 +17,7 @@ from rescind.resources import (
     Tenant,
 )
 from rescind_operator.queue import Again
-from rescind_operator.reconcilers import content, model, revocation
+from rescind_operator.reconcilers import adapter, content, model, revocation
 from rescind_operator.reconcilers.context import Context, Host
 
 RECONCILERS: dict[str, Callable[[str, Context], Awaitable[Again | None]]] = {
@@ -26,6 +27,7 @@ RECONCILERS: dict[str, Callable[[str, Context], Awaitable[Again | None]]] = {
     Datastore.__name__: content.datastore,
     Source.__name__: content.source,
     Model.__name__: model.reconcile,
+    Adapter.__name__: adapter.reconcile,
     Revocation.__name__: revocation.reconcile,
 }
 
@@ -41,6 +43,14 @@ def dependants(changed: Set[Key], view: View) -> Iterator[Key]:
         ]
         affected += [one for one in view.listed(Datastore) if tenants.intersection(one.spec.readers)]
         affected += [one for one in view.listed(Model) if tiers or datastores.intersection(one.spec.datastores)]
+    if names[Source]:
+        affected += [one for one in view.listed(Source) if one.spec.derived_from]
+    adapters = view.listed(Adapter)
+    affected += [
+        one
+        for one in adapters
+        if tiers or datastores or one.spec.tenant in tenants or names[Model] & {one.spec.model, one.name}
+    ]
     yield from ((resource.kind, resource.name) for resource in affected)
     if names[RevocationPolicy]:  # a hold may have ended
         yield from ((Revocation.__name__, name) for name in view.tombstones.open)

@@ -89,13 +89,14 @@ async def source(name: str, context: Context) -> Again | None:
         await context.platform.ledger.run(_expire, name)  # a pruned Source's rights end too
         expired = Unready("Expired", f"Its rights ended at {shown(spec.expires)}.")
 
-    governing = context.view.tiers.of(spec.license)
+    governing = context.view.tiers.of(*context.view.licenses(resource))
     forbidden = Unready(
         "TierForbids", f'Licence "{spec.license}" is {governing.name}, which may not enter a datastore.'
     )
     unready = (
         revoked
         or expired
+        or context.missing(Source, *context.view.missing_parents(resource))
         or (None if "datastore" in governing.spec.allows else forbidden)
         or context.missing(Tenant, *filter(None, [spec.tenant]))
         or context.unready_datastore(spec.datastore)

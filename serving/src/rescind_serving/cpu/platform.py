@@ -19,6 +19,10 @@ class TorchPlatform(CpuPlatform):
         return CpuArchEnum.OTHER
 
     @classmethod
+    def get_punica_wrapper(cls) -> str:
+        return "rescind_serving.cpu.lora.Runs"
+
+    @classmethod
     def import_kernels(cls) -> None:
         for op in (*attention.OPS, *batch.OPS, *sampling.OPS, init_cpu_memory_env):
             setattr(torch.ops._C, op.__name__, op)

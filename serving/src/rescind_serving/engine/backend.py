@@ -5,23 +5,22 @@ import os
 import secrets
 from collections import Counter
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from typing import Any
 
 import psutil
 
 from rescind import hub
 from rescind.applications import EngineArguments
-from rescind.errors import Invalid
-from rescind.generation import Form, Piece, Prompt
+from rescind.errors import Invalid, Unavailable
+from rescind.generation import Form, Piece, Prompt, Weights
 from rescind.ledger.leases import Wipe
 from rescind.limits import MIB
 from rescind.settings import NO_TELEMETRY
 from rescind_serving import cpu
 from rescind_serving.engine.template import ChatTemplate
+from rescind_serving.engine.unsealed import Unsealed
 
-WEIGHTS = ("config.json", "*.json", "*.safetensors")
-EXTRAS = ("*.jinja", "*.model", "*.txt")
 ON_CPU = {
     "dtype": "float32",
     "enforce_eager": True,
@@ -30,6 +29,10 @@ ON_CPU = {
     "max_num_seqs": 64,
     "max_num_batched_tokens": 2048,
 }
+RANKS = (16, 32, 64, 128, 256, 320)
+"""Those that vLLM's slots can have."""
+SPARE_RANK = 8
+"""For a layer that acts together with an adapter, which vLLM can do only if they are joined by rank."""
 LONGEST_TOKEN = 32
 """Characters. A prompt longer than this for each token of the context is refused without being tokenised."""
 
@@ -43,9 +46,7 @@ class VllmBackend:
     async def start(self) -> list[int]:
         """Blocks its thread, which must outlive vLLM's processes: they end when it does."""
         arguments = self._arguments
-        folder = hub.fetch(arguments.base, WEIGHTS, EXTRAS)
-        if not all(any(folder.glob(pattern)) for pattern in WEIGHTS):
-            raise Invalid(f'"{arguments.base}" lacks config.json or safetensors weights. Choose another spec.base.')
+        folder = hub.language_model(arguments.base)
         # vLLM reads its environment, and picks its platform, when it is first imported.
         os.environ.update(NO_TELEMETRY, VLLM_WORKER_MULTIPROC_METHOD="spawn", VLLM_USE_V2_MODEL_RUNNER="1")
         options = engine_options(arguments)
@@ -75,11 +76,13 @@ class VllmBackend:
                 **options,
             )
         )
+        slots = arguments.engine.adapters
+        self._unsealed = Unsealed(self._llm, slots.cached if slots else 1)
         await self._llm.collective_rpc("rescind_end_with_parent")
         await self.wipe()  # an engine that cannot be wiped must not serve
         return [child.pid for child in psutil.Process().children(recursive=True) if child not in before]
 
-    async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece, None]:
+    async def generate(self, prompt: Prompt, weights: Weights | None) -> AsyncGenerator[Piece, None]:
         from vllm.exceptions import VLLMClientError
 
         from rescind_serving.engine.decoding import Decoding
@@ -91,11 +94,13 @@ class VllmBackend:
         self._running[salt] += 1
         try:
             decoding = Decoding(prompt, tokens, self._llm, self._tool_parser)
-            outputs = self._llm.generate(request, decoding.parameters, secrets.token_hex(8), priority=priority)
-            async with aclosing(outputs):
-                async for output in outputs:
-                    if piece := decoding.piece(output):
-                        yield piece
+            async with self._adapted(weights) as lora:
+                options = {"priority": priority, "lora_request": lora}
+                outputs = self._llm.generate(request, decoding.parameters, secrets.token_hex(8), **options)
+                async with aclosing(outputs):
+                    async for output in outputs:
+                        if piece := decoding.piece(output):
+                            yield piece
         except (ValueError, VLLMClientError):
             if prompt.form == Form():
                 raise
@@ -109,12 +114,18 @@ class VllmBackend:
             await self._llm.pause_generation(mode="keep", clear_cache=True)
             try:
                 sizes, controls, checks = zip(*await self._llm.collective_rpc("rescind_wipe"), strict=True)
+                no_files = self._unsealed.drop_idle()
             finally:
                 await self._llm.resume_generation()
-        return Wipe(cache_bytes=sum(sizes), control_found=all(controls), clean=all(checks))
+        return Wipe(cache_bytes=sum(sizes), control_found=all(controls), clean=all(checks) and no_files)
 
     async def check_health(self) -> None:
         await self._llm.check_health()
+
+    def _adapted(self, weights: Weights | None) -> AbstractAsyncContextManager[Any]:
+        if weights and not (self._arguments.engine.adapters and weights.base == self._arguments.base):
+            raise Unavailable("The engine is being replaced by one that takes this adapter. Ask again shortly.")
+        return self._unsealed.using(weights) if weights else nullcontext()
 
     def _tokens(self, prompt: Prompt) -> list[int]:
         limit = self._llm.model_config.max_model_len
@@ -143,6 +154,10 @@ def engine_options(arguments: EngineArguments) -> dict[str, Any]:
         "distributed_executor_backend": "mp" if engine.tensor_parallel > 1 else None,
         **engine.arguments.model_dump(by_alias=False),
     }
+    if slots := engine.adapters:
+        rank = min(rank for rank in RANKS if rank >= slots.rank + SPARE_RANK)
+        given |= {"enable_lora": True, "max_lora_rank": rank, "max_loras": slots.slots}
+        given["max_cpu_loras"] = max(slots.cached, slots.slots)
     return ({} if arguments.gpus else ON_CPU) | {name: value for name, value in given.items() if value is not None}
 
 

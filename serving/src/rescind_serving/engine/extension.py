@@ -14,23 +14,37 @@ class Extension:
         processes.end_with_parent()
 
     def rescind_wipe(self) -> tuple[int, bool, bool]:
-        """Resetting the prefix cache only drops its hashes. This zeroes the cache itself, and the stored token ids.
+        """Resetting the prefix cache only drops its hashes, and removing an adapter only frees its slot.
 
-        The scheduler must be paused with no request running. Returns the bytes, the control's result, and the check's.
+        This zeroes the cache itself, the stored token ids and every slot. The scheduler must be paused with no request
+        running. Returns the cache's bytes, the control's result, and the check's.
         """
         caches = [
             part for cache in self.model_runner.kv_caches for part in (cache if isinstance(cache, list) else [cache])
         ]
         tokens = self.model_runner.req_states.all_token_ids
-        tensors = [*caches, getattr(tokens, "gpu", tokens)]
+        slots = self._rescind_slots()
+        if slots:
+            self.model_runner.lora_manager.remove_all_adapters()
+        tensors = [*caches, getattr(tokens, "gpu", tokens), *slots]
         with torch.inference_mode():
-            control = caches[-1]
-            control.zero_()
-            control[(-1,) * control.dim()] = 1
-            control_found = _has_value(control)
+            controls = [caches[-1], *slots[-1:]]
+            for control in controls:
+                control.zero_()
+                control[(-1,) * control.dim()] = 1
+            control_found = all(map(_has_value, controls))
             for tensor in tensors:
                 tensor.zero_()
             return sum(cache.nbytes for cache in caches), control_found, not any(map(_has_value, tensors))
+
+    def _rescind_slots(self) -> list[torch.Tensor]:
+        if not self.model_runner.lora_config:
+            return []
+        layers = self.model_runner.lora_manager._adapter_manager.modules.values()
+        held = (
+            value for layer in layers for name, value in vars(layer).items() if "lora" in name and "stacked" in name
+        )
+        return [one for value in held for one in (value if isinstance(value, tuple | list) else [value])]
 
 
 def _has_value(tensor: torch.Tensor) -> bool:

@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 from jinja2 import TemplateError
@@ -17,26 +18,45 @@ TOOLS = (
 
 
 class ChatTemplate:
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: Any, has_clock: bool = True) -> None:
+        """Some templates write today's date, which would make one day's training differ from another's."""
         self._tokenizer = tokenizer
+        self._given = {} if has_clock else {"strftime_now": date(2025, 1, 1).strftime}
         self._cut = f"cut{secrets.token_hex(8)}"  # which no template escapes
         controls = [token.strip() for token in tokenizer.get_added_vocab() if len(token.strip()) > 1]
         self._control_start = _starts(controls)
         self._marker_start = _starts(self._markers(controls))
         self._knows_tools = "tools" in str(tokenizer.chat_template)
 
-    def tokens(self, messages: Sequence[Message], tools: Sequence[dict[str, Any]] = ()) -> list[int]:
+    def tokens(
+        self, messages: Sequence[Message], tools: Sequence[dict[str, Any]] = (), is_open: bool = True
+    ) -> list[int]:
         turns = list(map(_turn, messages)) if self._knows_tools else _spelled_out(messages, tools)
         given = {"tools": self._as_text(list(tools))} if tools and self._knows_tools else {}
         try:
-            return self._tokens(self._render(self._as_text(turns), **given))
+            return self._tokens(self._render(self._as_text(turns), is_open, **given))
         except (TemplateError, TypeError):
             raise Invalid("The model's chat template refuses these roles, or this order of them.") from None
+
+    def taught(self, turns: Sequence[tuple[str, str]], limit: int) -> tuple[list[int], list[int]]:
+        """A whole conversation, and the positions of the tokens that the assistant writes in it."""
+        messages, positions = [Message(*turn) for turn in turns], set[int]()
+        whole = self.tokens(messages, is_open=False)[:limit]
+        for at in (at for at, message in enumerate(messages) if at and message.role == "assistant"):
+            start = common_start(whole, self.tokens(messages[:at]))
+            end = common_start(whole, self.tokens(messages[: at + 1], is_open=False))
+            positions.update(range(max(start, 1), end))
+            if end == len(whole):
+                break
+        return whole, sorted(positions)
 
     def continuing(self, passages: str, opening: str) -> list[int]:
         """Without a template. The caller's own text is taken as it is."""
         start = self._tokenizer("")["input_ids"]
         return [*start, *self._tokens(f"{self._as_text(passages)}\n\n{opening}" if passages else opening)]
+
+    def text(self, content: str) -> list[int]:
+        return self.continuing("", self._as_text(content))
 
     def _as_text(self, value: Any) -> Any:
         """Where content spells a control token, it is cut inside it, and the two sides are tokenised apart."""
@@ -53,12 +73,17 @@ class ChatTemplate:
         words = re.split("|".join([*map(re.escape, controls), r"\s"]), " ".join(between))
         return [word for word in set(words) if len(word) > 2 and not word.isalnum()]
 
-    def _render(self, turns: list[Any], **more: Any) -> str:
-        return str(self._tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False, **more))
+    def _render(self, turns: list[Any], is_open: bool = True, **more: Any) -> str:
+        options = {"add_generation_prompt": is_open, "tokenize": False, **self._given, **more}
+        return str(self._tokenizer.apply_chat_template(turns, **options))
 
     def _tokens(self, text: str) -> list[int]:
         pieces = self._tokenizer(text.split(self._cut), add_special_tokens=False, verbose=False)["input_ids"]
         return [token for piece in pieces for token in piece]
+
+
+def common_start(*rows: Sequence[int]) -> int:
+    return next((at for at, column in enumerate(zip(*rows, strict=False)) if len(set(column)) > 1), min(map(len, rows)))
 
 
 def _starts(words: Sequence[str]) -> re.Pattern[str]:

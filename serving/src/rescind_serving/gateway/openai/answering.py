@@ -11,7 +11,7 @@ from typing import Any
 from rescind import limits, sealing
 from rescind.errors import Invalid, Unavailable
 from rescind.fence import Hold
-from rescind.generation import Call, Form, Message, Piece, Prompt, Sampling, Token
+from rescind.generation import Call, Form, Message, Piece, Prompt, Sampling, Token, Tuning
 from rescind.provenance import Provenance
 from rescind.resources import Model
 from rescind.retrieval import Hit, Query, footnotes, pack, shown, with_passages
@@ -46,6 +46,7 @@ class Answer(ABC):
         self.cited: list[tuple[Hit, int, int]] = []
         """Where in the text each footnote is."""
         self.last: Piece | None = None
+        self.marks: dict[str, Any] = {}
 
     @abstractmethod
     def events(self, piece: Piece, is_first: bool) -> list[dict[str, Any]]:
@@ -56,7 +57,7 @@ class Answer(ABC):
 
     @property
     def additions(self) -> dict[str, Any]:
-        return {"rescind": {"citations": [hit.plain() for hit in self.hits]}}
+        return {"rescind": {"citations": [hit.plain() for hit in self.hits], **self.marks}}
 
     def add(self, piece: Piece, has_footnotes: bool) -> Piece:
         for part in piece.calls:
@@ -76,14 +77,18 @@ class Answer(ABC):
 
 async def answer(exchange: Exchange, request: Generating, question: Question, answer: Answer) -> None:
     services, tenant = exchange.services, exchange.caller.tenant
-    model = models.ready(services.fence.view, request.model)
+    choice = models.choose(services.fence.view, exchange.caller, request.model)
+    model, answer.marks = choice.model, choice.marks
     _check(question.form)
     wanted = model.spec.retrieval.footnotes if question.retrieval.footnotes is None else question.retrieval.footnotes
     has_footnotes = wanted and question.is_chat and not question.form.response_format
     with services.fence.hold(tenant) as hold:
         began = time.perf_counter()
-        hold.depend([Provenance(tenant=tenant, model=model.name)])
+        hold.depend([Provenance(tenant=tenant, model=model.name), *choice.depends_on])
         prompt = await _prompt(exchange, hold, model, question, answer)
+        if choice.build:
+            tuning = Tuning(request.model, choice.build.id, services.fence.view.epoch, *_topic(question.messages))
+            prompt = replace(prompt, tuning=tuning)
         timing = f"retrieval;dur={(time.perf_counter() - began) * 1e3:.2f}"
         await hold.cleared()
         async with exchange.while_connected(), aclosing(services.engine(model.name).generate(prompt)) as pieces:
@@ -111,7 +116,7 @@ def _check(form: Form) -> None:
 
 async def _prompt(exchange: Exchange, hold: Hold, model: Model, question: Question, answer: Answer) -> Prompt:
     messages = [*map(_without_footnotes, question.messages)]
-    asked = max((at for at, message in enumerate(messages) if message.role == "user"), default=-1)
+    asked = _asked(messages)
     if question.retrieval.retrieval and asked >= 0 and (text := messages[asked].content.strip()):
         caller, retrieval, given = exchange.caller, model.spec.retrieval, question.retrieval
         answer.query = text[-limits.QUERY_CHARACTERS :]
@@ -130,6 +135,15 @@ async def _prompt(exchange: Exchange, hold: Hold, model: Model, question: Questi
         form=question.form,
         opening=None if question.is_chat else messages[asked].content,
     )
+
+
+def _asked(messages: Sequence[Message]) -> int:
+    return max((at for at, message in enumerate(messages) if message.role == "user"), default=-1)
+
+
+def _topic(messages: Sequence[Message]) -> tuple[str, str]:
+    asked = _asked(messages)
+    return messages[asked].content[-limits.QUERY_CHARACTERS :], _earlier(messages[:asked])
 
 
 def _without_footnotes(message: Message) -> Message:

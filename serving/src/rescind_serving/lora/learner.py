@@ -1,0 +1,134 @@
+"""One stage of training with PEFT, such that the same input gives the same bits."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import peft
+import safetensors.torch
+import torch
+import transformers
+from peft.helpers import disable_input_dtype_casting
+from torch import Tensor
+
+from rescind import hub
+from rescind.adapters.planning import Example, fingerprint
+from rescind.resources.adapter import Training
+from rescind_serving.engine.template import ChatTemplate
+from rescind_serving.lora.packing import Lesson, packs
+
+METHOD = 1
+"""Raise it with any change here that alters the weights, so that no checkpoint of the old kind is built on."""
+LIBRARIES = ("torch", "transformers", "peft", "tokenizers")
+WARM_UP = 0.1
+
+
+class PeftLearner:
+    def __init__(self, base: str, settings: Training, has_gpu: bool) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
+        torch.use_deterministic_algorithms(has_gpu)
+        torch.set_num_threads(settings.threads)
+        self._settings, self._device, self._folder = settings, "cuda" if has_gpu else "cpu", hub.language_model(base)
+        units = [name for name, is_there in torch.cpu.get_capabilities().items() if is_there is True]
+        has_halves = torch.cuda.is_bf16_supported() if has_gpu else bool({"avx512_bf16", "amx_bf16"} & set(units))
+        self._dtype = torch.bfloat16 if has_halves else torch.float32
+        device = torch.cuda.get_device_name() if has_gpu else sorted(units)
+        self.recipe = fingerprint(METHOD, [*map(version, LIBRARIES)], device, self._files())
+
+    def train(self, start: bytes | None, batches: Sequence[Sequence[Example]], step: Callable[[float], None]) -> bytes:
+        """Nothing but the weights passes from one stage to the next. `step` gets each loss, and raises to stop."""
+        with self._loaded(start) as parameters:
+            optimizer = torch.optim.AdamW(parameters, weight_decay=0, fused=True)
+            for number, batch in enumerate(batches):
+                rise, fall = (number + 1) / (WARM_UP * len(batches) + 1), 1 - number / len(batches)
+                optimizer.param_groups[0]["lr"] = self._settings.learning_rate * min(rise, fall)
+                lessons = [*map(self._lesson, batch)]
+                total, taught = 0.0, max(sum(len(lesson.taught) for lesson in lessons), 1)
+                for losses in self._losses(lessons):
+                    loss = torch.cat(losses).sum() / taught
+                    loss.backward()
+                    total += loss.item()
+                torch.nn.utils.clip_grad_norm_(parameters, 1, foreach=True)
+                optimizer.step()
+                optimizer.zero_grad()
+                step(total)
+            state = peft.get_peft_model_state_dict(self._model, save_embedding_layers=False)
+            return bytes(safetensors.torch.save({name: one.to("cpu", torch.bfloat16) for name, one in state.items()}))
+
+    def losses(self, weights: bytes | None, examples: Sequence[Example], step: Callable[[], None]) -> list[float]:
+        """The mean for each token that is taught. Without weights, the base's."""
+        found = []
+        with self._loaded(weights), torch.no_grad():
+            for losses in self._losses([*map(self._lesson, examples)]):
+                found += [one.sum().item() / max(len(one), 1) for one in losses]
+                step()
+        return found
+
+    def _losses(self, lessons: Sequence[Lesson]) -> Iterator[Sequence[Tensor]]:
+        for pack in packs(lessons, self._device):
+            halves = torch.autocast(self._device, self._dtype, enabled=self._dtype != torch.float32)
+            with halves, disable_input_dtype_casting(self._model):
+                logits = self._model(**pack.inputs, use_cache=False).logits[0, : len(pack.targets)]
+            yield torch.nn.functional.cross_entropy(logits.float(), pack.targets, reduction="none").split(pack.counts)
+
+    def _lesson(self, example: Example) -> Lesson:
+        limit = self._settings.tokens
+        if example.is_chat:
+            return Lesson(*self._template.taught(example.turns, limit))
+        tokens = self._template.text(example.text)[:limit]
+        return Lesson(tokens, [*range(1, len(tokens))])
+
+    @contextmanager
+    def _loaded(self, weights: bytes | None) -> Iterator[list[Tensor]]:
+        """Afterwards the model holds nothing of any record."""
+        named = {name: one for name, one in self._model.named_parameters() if one.requires_grad}
+        lots, stored = torch.Generator().manual_seed(self._settings.seed), weights and safetensors.torch.load(weights)
+        try:
+            for name, one in named.items():
+                if stored:
+                    one.data.copy_(stored[name.replace(".default", "")])
+                elif "lora_A" in name:
+                    one.data.copy_((torch.rand(one.shape, generator=lots) * 2 - 1) / one.shape[1] ** 0.5)
+                else:
+                    one.data.zero_()
+            yield [*named.values()]
+        finally:
+            for one in named.values():
+                one.data.zero_()
+                one.grad = None
+
+    @cached_property
+    def _model(self) -> Any:
+        """It stays in evaluation mode, so that no dropout draws lots."""
+        attention = "sdpa" if self._device == "cuda" else "eager"  # on a CPU its gradient is the quicker
+        base = transformers.AutoModelForCausalLM.from_pretrained(
+            self._folder, dtype=self._dtype, use_safetensors=True, attn_implementation=attention
+        )
+        rank = self._settings.rank
+        config = peft.LoraConfig(r=rank, lora_alpha=rank, target_modules=[*linear_layers(base)])
+        return peft.get_peft_model(base, config).to(self._device).eval()
+
+    @cached_property
+    def _template(self) -> ChatTemplate:
+        return ChatTemplate(transformers.AutoTokenizer.from_pretrained(self._folder), has_clock=False)
+
+    def _files(self) -> list[str]:
+        digests = []
+        for path in sorted({path for pattern in hub.LANGUAGE_MODEL for path in self._folder.glob(pattern)}):
+            with path.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+        return digests
+
+
+def linear_layers(model: Any) -> dict[str, tuple[int, int]]:
+    """Those that an adapter may change, each with the sizes of its input and output."""
+    found = ((name, one) for name, one in model.named_modules() if isinstance(one, torch.nn.Linear))
+    return {
+        name: (one.in_features, one.out_features) for name, one in found if one is not model.get_output_embeddings()
+    }
