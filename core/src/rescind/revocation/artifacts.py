@@ -54,7 +54,7 @@ class Caches:
     async def verify(self, platform: Platform, scopes: Sequence[Scope]) -> list[list[Probe]]:
         wipes = [lease.wipe for lease in await platform.ledger.run(leases.listed) if lease.wipe]
         probe = Probe(
-            looked_at="Any non-zero value in a cache or adapter slot, or idle unsealed weights, after each engine's wipe",
+            looked_at="Each engine's cache, adapter slots and unsealed adapter files, for anything left by its wipe",
             sought=len(wipes),
             found=sum(not wipe.clean for wipe in wipes),
             control="a value planted before the wipe",
