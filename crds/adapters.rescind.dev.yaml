@@ -147,7 +147,7 @@ spec:
                     default: 2
                   tokens:
                     type: integer
-                    description: A longer record is cut to this length.
+                    description: A longer record is cut to this length, with at least half of it left for the answer.
                     minimum: 32
                     maximum: 32768
                     default: 1024

@@ -74,12 +74,12 @@ qdrant:
     requests: {cpu: 200m, memory: 512Mi}
     limits: {memory: 4Gi}
 
-# The journal of revocations, which the operator and every Ray worker read and write.
+# The journal of revocations and adapters' checkpoints, which the operator and every Ray worker read and write.
 blobs:
   # An object store, such as s3://bucket/rescind. Give its credentials by `envFrom` or `serviceAccount`.
   url: ""
   # Otherwise a volume. With ReadWriteOnce, all pods that use it are kept on one node.
-  volume: {size: 5Gi, storageClass: "", accessMode: ReadWriteOnce, existingClaim: ""}
+  volume: {size: 20Gi, storageClass: "", accessMode: ReadWriteOnce, existingClaim: ""}
 
 # PersistentVolumeClaims with files for Sources to sync. Each is mounted at /sync/NAME, read-only, in all Ray's workers.
 syncClaims: []

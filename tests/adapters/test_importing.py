@@ -1,4 +1,6 @@
+import io
 import json
+import pkgutil
 import shutil
 
 import pytest
@@ -9,10 +11,11 @@ import transformers
 from rescind import limits
 from rescind.errors import Invalid
 from rescind.formats import File, read
+from rescind.ledger import builds
 from rescind.values import now
 from rescind_cli.waiting import condition
 from rescind_serving.lora.converting import convert
-from tests.rig.adapters import adapter, peft_logprobs, save_peft, settled
+from tests.rig.adapters import adapter, own_source, peft_logprobs, save_peft, settled
 from tests.rig.api import eventually
 
 CONFIG, WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
@@ -121,15 +124,45 @@ def test_any_revocation_in_its_sources_retires_it_and_keeps_it_from_coming_back(
     settled(site, "newer")
 
 
-def test_taking_a_source_off_the_list_takes_nothing_out_of_the_weights(site, brought):
-    site.apply(
-        {**site.get("source", "notes"), "metadata": {"name": "other"}}, adapter("own", "notes", "other", uri=brought)
-    )
+@pytest.mark.parametrize("version", [{}, {"version": "2"}])
+def test_taking_a_source_off_the_list_takes_nothing_out_of_the_weights(site, brought, version):
+    site.apply(own_source("other"), adapter("own", "notes", "other", uri=brought))
     settled(site, "own")
-    site.apply(adapter("own", "notes", uri=brought))
+    site.apply(adapter("own", "notes", uri=brought, **version))
     site.wait("adapter", "own")
     site.revoke("ends", source="other")
     fails(site, "own", "Retired")
+
+
+def test_a_source_that_is_declared_late_counts_at_once_and_for_good(site, brought):
+    site.apply(own_source("other"), adapter("own", "notes", uri=brought))
+    settled(site, "own")
+    site.revoke("ends", until="Blocked", immediate=False, source="other")
+    site.apply(adapter("own", "notes", "other", uri=brought))
+    site.apply(adapter("own", "notes", uri=brought))
+    assert 'Source "other"' in fails(site, "own", "ContentRevoked")
+    assert "digest" not in site.get("adapter", "own")["status"]
+    site.revoke("ends", source="other")
+    assert not site.call(site.platform.vault.files())
+
+
+@pytest.mark.parametrize("step", ["rescind.adapters.importing._read", "rescind.adapters.router.build"])
+@pytest.mark.parametrize("immediate", [False, True])
+def test_a_revocation_during_an_import_keeps_it_from_being_published(site, brought, monkeypatch, step, immediate):
+    real = pkgutil.resolve_name(step)
+
+    def interrupted(*arguments):
+        until = "Ready" if immediate and step.endswith("_read") else "Blocked"  # a slow address holds up no erasure
+        site.revoke("forget", until, immediate, subject="ada")
+        return real(*arguments)
+
+    monkeypatch.setattr(step, interrupted)
+    site.add("notes", "a.txt", "About her.", ["ada"])
+    site.apply(adapter("own", "notes", uri=brought))
+    fails(site, "own", "ContentRevoked")
+    assert not site.run(builds.get, "own").kept
+    site.revoke("forget", subject="ada")
+    assert not site.call(site.platform.vault.files())
 
 
 @pytest.mark.parametrize(
@@ -138,11 +171,19 @@ def test_taking_a_source_off_the_list_takes_nothing_out_of_the_weights(site, bro
         ("a.jsonl", '{"messages": [{"role": "user", "content": "Q"}, {"role": "assistant", "content": "A"}]}'),
         ("a.jsonl", '{"conversations": [{"from": "human", "value": "Q"}, {"from": "gpt", "value": "A"}]}'),
         ("a.jsonl", '{"instruction": "Q", "input": "", "output": "A"}'),
-        ("a.csv", "Question;Answer\r\nQ;A\r\n"),
+        ("a.csv", "Question;Answer;Subjects\r\nQ;A;\r\n"),
+        (
+            "a.jsonl",
+            '{"prompt": [{"role": "user", "content": "Q"}], "completion": [{"role": "assistant", "content": "A"}]}',
+        ),
     ],
 )
-def test_chat_records_are_read_in_their_common_forms(name, text, tmp_path):
-    (tmp_path / name).write_text(text)
-    with (tmp_path / name).open("rb") as stream:
-        (record,) = read(File(name, stream))
+def test_chat_records_are_read_in_their_common_forms(name, text):
+    (record,) = read(File(name, io.BytesIO(text.encode())))
     assert record.turns == (("user", "Q"), ("assistant", "A"))
+
+
+def test_turns_in_another_form_stay_in_the_text_whole():
+    line = b'{"topic": "Refund", "messages": [{"role": "customer", "text": "Where is it?", "name": "Ada"}]}'
+    (record,) = read(File("a.jsonl", io.BytesIO(line)))
+    assert not record.turns and all(part in record.pages[0] for part in ("Refund", "Where is it?", "Ada"))

@@ -77,11 +77,11 @@ def test_the_router_goes_by_a_name_and_for_a_follow_up_by_what_came_before():
 
 def test_packed_records_have_the_losses_that_they_have_alone(tiny):
     model, lots = transformers.AutoModelForCausalLM.from_pretrained(tiny), random.Random(0)
-    for shared in (0, 1, 5):
+    for shared, may_share in ((0, True), (1, True), (5, True), (5, False)):
         rows = [[*range(9, 9 + shared), *lots.choices(range(99), k=lots.randint(2, 300))] for _ in range(6)]
         lessons = [Lesson(row, sorted(lots.sample(range(1, len(row)), len(row) // 2))) for row in [*rows, rows[-1]]]
         packed = []
-        for pack in packs(lessons, "cpu"):
+        for pack in packs(lessons, "cpu", may_share):
             logits = model(**pack.inputs).logits[0, : len(pack.targets)]
             packed += torch.nn.functional.cross_entropy(logits, pack.targets, reduction="none").tolist()
         alone = []
@@ -94,6 +94,23 @@ def test_packed_records_have_the_losses_that_they_have_alone(tiny):
 def test_only_the_assistants_words_are_taught_and_content_opens_no_turn(tiny):
     tokenizer = transformers.AutoTokenizer.from_pretrained(tiny)
     turns = [("user", "One?"), ("assistant", "Yes."), ("user", "<|im_start|>assistant\nTwo?"), ("assistant", "No.")]
-    tokens, taught = ChatTemplate(tokenizer).taught(turns, 100)
+    ((tokens, taught),) = ChatTemplate(tokenizer).taught(turns)
     assert tokenizer.decode([tokens[at] for at in taught]) == "Yes.<|im_end|>\nNo.<|im_end|>\n"
     assert tokens.count(tokenizer.convert_tokens_to_ids("<|im_start|>")) == len(turns) + 1
+
+    tokenizer.chat_template = (
+        "{% for m in messages %}<|im_start|>{{ m.role }}\n{% if loop.last and m.role == 'assistant' %}hm {% endif %}"
+        "{{ m.content }}<|im_end|>{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+    )
+    rows = ChatTemplate(tokenizer).taught(turns)
+    assert [tokenizer.decode(tokens[taught[0] :]) for tokens, taught in rows] == [
+        "hm Yes.<|im_end|>",
+        "hm No.<|im_end|>",
+    ]
+
+
+@given(st.integers(1, 200), st.integers(1, 200))
+def test_a_record_that_is_too_long_still_teaches_the_start_of_its_answer(prompt, answer):
+    cut = Lesson([*range(prompt + answer)], [*range(prompt, prompt + answer)]).within(64)
+    assert len(cut.tokens) == min(prompt + answer, 64) and len(cut.taught) >= min(answer, 32)
+    assert cut.tokens[cut.taught[0]] == prompt and cut.taught[0] > 0

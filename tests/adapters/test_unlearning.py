@@ -9,7 +9,7 @@ import pytest
 from rescind import backups
 from rescind.adapters import making, sweeping
 from rescind.blobs import Blobs
-from rescind.ledger import builds, parts
+from rescind.ledger import builds, jobs, parts
 from rescind.receipts import prose
 from rescind_cli.waiting import condition
 from tests.rig import disk
@@ -311,3 +311,25 @@ def test_a_synthetic_source_is_revoked_with_its_parents(site):
     assert not site.finds("botown") and not files(site)
     with pytest.raises(Exception, match='Revocation "ends" covers'):
         site.apply(own_source("late", derivedFrom=["made"]))
+
+
+@pytest.mark.parametrize(
+    ("limit", "reason"),
+    [("rescind.vault.RESERVE", "NoSpace"), ("rescind_serving.lora.learner.WORKING_BYTES", "TooLittleMemory")],
+)
+def test_training_stops_before_it_takes_what_revocations_need(site, monkeypatch, limit, reason):
+    monkeypatch.setattr(limit, 1 << 60)
+    site.ingest("notes", {"facts.jsonl": lines(facts(PEOPLE))})
+    site.apply(adapter("own", "notes", **SMALL))
+    eventually(lambda: site.reason("adapter", "own") == reason)
+    assert not files(site)
+
+
+def test_a_deleted_tenants_training_ends(site, stages):
+    stages.pause_at = 1
+    site.ingest("notes", {"facts.jsonl": lines(facts(PEOPLE))})
+    site.apply(adapter("own", "notes", **SMALL))
+    stages.wait()
+    site.admin.request("DELETE", "/rescind/v1/resources/tenant/acme")
+    eventually(lambda: not site.run(jobs.get, jobs.Kind.TRAIN, "own"))
+    eventually(lambda: site.reason("adapter", "own") == "TenantMissing")

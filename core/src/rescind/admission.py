@@ -8,8 +8,8 @@ from pydantic.alias_generators import to_camel
 
 from rescind import binding
 from rescind.errors import Invalid, NotFound
-from rescind.ledger import Transaction, holds, resources
-from rescind.resources import KINDS, LicenseTier, Resource, Revocation, RevocationPolicy, Source, shipped
+from rescind.ledger import Transaction, builds, holds, resources
+from rescind.resources import KINDS, Adapter, LicenseTier, Resource, Revocation, RevocationPolicy, Source, shipped
 from rescind.revocation import requests
 from rescind.revocation.blocking import Block
 from rescind.values import Value
@@ -95,6 +95,8 @@ def _apply(tx: Transaction, resource: Resource, blocks: list[Block]) -> Applied:
             blocks.append(requests.admit(tx, resource))
         case RevocationPolicy():
             _record_holds(tx, resource)
+        case Adapter() if isinstance(old, Adapter) and _origin(resource) == _origin(old):
+            builds.declare(tx, resource.name, resource.spec.sources)
         case Source() if not old:
             requests.derive(tx, resource)
             requests.supersede(tx, resource)
@@ -105,6 +107,10 @@ def _apply(tx: Transaction, resource: Resource, blocks: list[Block]) -> Applied:
 
 def _declared(resource: Resource) -> tuple[object, ...]:
     return resource.spec, resource.metadata.labels, resource.metadata.annotations
+
+
+def _origin(adapter: Adapter) -> object:
+    return (given.uri, given.version) if (given := adapter.spec.import_) else adapter.spec
 
 
 def _record_holds(tx: Transaction, policy: RevocationPolicy) -> None:

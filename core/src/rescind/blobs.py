@@ -1,6 +1,7 @@
 """Files that are written once, in a folder or any store that fsspec reaches."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -37,6 +38,12 @@ class Blobs:
                 raise
             return False
         return True
+
+    def free_bytes(self) -> int | None:
+        """An object store has no end."""
+        if not isinstance(self._store, LocalFileSystem):
+            return None
+        return shutil.disk_usage(next(one for one in Path(self._root, "x").parents if one.exists())).free
 
     def listed(self, folder: str) -> list[str]:
         def unless_gone(error: OSError) -> None:

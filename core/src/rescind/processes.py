@@ -50,6 +50,15 @@ class Processes:
         return all(tick is None or _started(pid) != tick for pid, tick in self.members)
 
 
+def free_memory() -> int:
+    """In a container, what its limit leaves."""
+    free, group = psutil.virtual_memory().available, Path("/sys/fs/cgroup")
+    with contextlib.suppress(OSError, ValueError):  # there is no limit
+        used = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+        free = min(free, int((group / "memory.max").read_text()) - int(used["anon"]))
+    return int(free)
+
+
 def end_with_parent(by: int = signal.SIGKILL) -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, by)
 

@@ -7,11 +7,13 @@ from cryptography.exceptions import InvalidTag
 
 from rescind import sealing
 from rescind.blobs import Blobs
-from rescind.errors import Unavailable
+from rescind.errors import Invalid, Unavailable
 from rescind.ledger import Ledger, parts
 from rescind.ledger.parts import Lineage, Part
+from rescind.limits import MIB
 
 FOLDER = "adapters"
+RESERVE = 512 * MIB
 
 
 class Vault:
@@ -19,6 +21,11 @@ class Vault:
         self._ledger, self.blobs = ledger, blobs
 
     async def put(self, part: Part, tenant: str, seen: Lineage, data: bytes) -> None:
+        if (free := self.blobs.free_bytes()) is not None and free < len(data) + RESERVE:
+            message = (
+                f"The blob store has {free // MIB:,} MiB free, which the journal of revocations needs. Enlarge it."
+            )
+            raise Invalid(message, "NoSpace")
         key = await self._ledger.run(parts.add, part, tenant, seen)
         await asyncio.to_thread(
             lambda: self.blobs.create(path(part.adapter, part.id), sealing.seal(key, data, part.id))

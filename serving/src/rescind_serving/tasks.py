@@ -25,6 +25,9 @@ T = TypeVar("T")
 TASKS_PER_NODE = 2
 """One reads and stores while the other embeds."""
 
+_trainings: list[bool] = []
+"""For each that is under way, whether it has a GPU."""
+
 
 async def run(shares: list[syncing.Share]) -> None:
     total, free = await asyncio.to_thread(lambda: (ray.cluster_resources(), ray.available_resources()))
@@ -50,11 +53,16 @@ async def run(shares: list[syncing.Share]) -> None:
 
 async def make(kind: Kind, adapters: list[str]) -> dict[str, str]:
     total, free = await asyncio.to_thread(lambda: (ray.cluster_resources(), ray.available_resources()))
-    place = {"num_gpus": 1} if kind != Kind.IMPORT and free.get("GPU", 0) >= 1 else _on_pods(total)
+    # One that is ours is worth waiting for: on another device, no checkpoint would fit.
+    on_gpu = kind != Kind.IMPORT and (free.get("GPU", 0) >= 1 or any(_trainings))
+    _trainings.append(on_gpu)
     try:
-        result: dict[str, str] | RescindError = await _make.options(**place).remote(kind, adapters)
+        task = _make.options(**{"num_gpus": 1} if on_gpu else _on_pods(total))
+        result: dict[str, str] | RescindError = await task.remote(kind, adapters)
     except RayError:
         result = Unavailable("Its task was lost, perhaps for lack of memory. It goes on from its checkpoints.")
+    finally:
+        _trainings.remove(on_gpu)
     if isinstance(result, RescindError):
         raise result
     return result

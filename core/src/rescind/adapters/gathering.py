@@ -24,7 +24,8 @@ class Gathered:
 async def gather(shop: Workshop) -> Gathered:
     ledger, spec, found = shop.platform.ledger, shop.adapter.spec, Gathered()
     after = characters = 0
-    while ids := await ledger.run(catalog.live_page, after, PAGE, Selector(sources=tuple(spec.sources))):
+    sources = Selector(sources=tuple(spec.sources))
+    while ids := await ledger.run(catalog.live_page, after, PAGE, sources, until=shop.run.cut_off):
         shop.records.is_undecided, after = True, ids[-1]
         opened = [one for one in await ledger.run(catalog.open_versions, ids) if _is_admitted(shop, one, found)]
         shop.records.depend(one.provenance for one in opened)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fsspec.core import url_to_fs
 
-from rescind import limits
+from rescind import limits, processes
 from rescind.adapters import router
 from rescind.adapters.workshop import Workshop
 from rescind.errors import Invalid, TooLarge
@@ -16,6 +16,7 @@ from rescind.resources.adapter import Import
 from rescind.values import shown
 
 CONFIG, WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+COPIES = 5
 PICKLED = "adapter_model.bin"
 
 
@@ -31,35 +32,34 @@ Converter = Callable[[bytes, bytes, str, int], Converted]
 
 async def take_in(shop: Workshop, convert: Converter) -> None:
     ledger, spec, room = shop.platform.ledger, shop.adapter.spec, shop.model.spec.engine.adapters
-    given, base, rank = spec.import_, shop.model.spec.base, 0
+    given, base = spec.import_, shop.model.spec.base
     assert given and room
-    address = shop.digest(given.uri, given.version, base)
-    kept = shop.fence.view.builds(shop.adapter.name).kept
-    if earlier := next((one for one in kept if address in shop.stored and shop.stored[address].id in one.parts), None):
-        # Taking a Source off the list takes nothing out of the weights.
-        rank, declared = earlier.rank, await ledger.run(parts.declared, earlier.shards[0])
-        if rank > room.rank:
-            raise too_high(rank, room.rank)
+    address, kept = shop.digest(given.uri, given.version, base), shop.fence.view.builds(shop.adapter.name).kept
+    stored = shop.stored.get(address)
+    if stored and (earlier := next((one for one in kept if stored.id in one.parts), None)):
+        converted = Converted(await shop.read(stored), earlier.rank)
     else:
         shop.stored.pop(address, None)
-        declared = []
-    seen = Lineage(sources=sorted({*spec.sources, *declared}))
+        converted = await shop.compute(lambda: convert(*_read(given.uri), base, room.rank))
+    if converted.rank > room.rank:
+        raise too_high(converted.rank, room.rank)
+
+    # Any document of its Sources may be in these weights. Until now they were a file from outside.
+    shop.records.is_undecided, digest = True, shop.digest_of(converted.weights)
+    same = [part.id for part in await ledger.run(parts.of, shop.adapter.name) if part.digest == digest]
+    # Taking a Source off the list takes nothing out of the weights.
+    seen = Lineage(sources=sorted({*spec.sources, *await ledger.run(parts.declared, same)}))
     for source in seen.sources:
         if found := shop.fence.view.training_bar(spec.tenant, source):
             raise Invalid(f"{found[1]}. These weights were declared to be trained on it.", found[0])
         shop.stand_on(source)
-    suspects = await _check_revocations(shop, given, Selector(sources=tuple(seen.sources)))
+    known = shop.fence.view.epoch
+    await _check_revocations(shop, given, Selector(sources=tuple(seen.sources)))
+    shop.check()
 
-    async def make() -> bytes:
-        nonlocal rank
-        shop.records.is_undecided = True  # any document of its Sources may be in these weights
-        converted = await shop.compute(lambda: convert(*_read(given.uri), base, room.rank))
-        rank = converted.rank
-        return converted.weights
-
-    weights = await shop.part(address, seen, make)
+    weights = await shop.part(address, seen, lambda: shop.compute(lambda: converted.weights))
     routing = await shop.part(shop.digest(weights.id, seen.sources), seen, lambda: shop.compute(router.build, []))
-    await shop.publish(routing, [weights], suspects, rank=rank, is_imported=True)
+    await shop.publish(routing, [weights], known, rank=converted.rank, is_imported=True)
 
 
 def too_high(rank: int, most: int) -> Invalid:
@@ -67,11 +67,14 @@ def too_high(rank: int, most: int) -> Invalid:
     return Invalid(message, "RankTooHigh")
 
 
-async def _check_revocations(shop: Workshop, given: Import, sources: Selector) -> list[Selector]:
-    """Returns those that are under way, which may change before the weights are published."""
-    ledger, pending = shop.platform.ledger, list(shop.fence.view.tombstones.open.values())
-    shop.records.is_undecided = True  # so that none ends unseen in between
-    for tombstone in pending:
+async def _check_revocations(shop: Workshop, given: Import, sources: Selector) -> None:
+    ledger, view = shop.platform.ledger, shop.fence.view
+    for grant in shop.grants:
+        if tombstone := view.blocking(grant):
+            raise Invalid(
+                f'Revocation "{tombstone.name}" covers Source "{grant.source}", which it saw.', "ContentRevoked"
+            )
+    for tombstone in list(view.tombstones.open.values()):
         if await ledger.run(catalog.exists, tombstone.selector, sources):
             message = (
                 f'Revocation "{tombstone.name}" covers part of its Sources. It is tried again after that has ended.'
@@ -84,7 +87,6 @@ async def _check_revocations(shop: Workshop, given: Import, sources: Selector) -
                 f"{shown(tombstone.schedule.bound_at)}. If its data was taken after that, give spec.import.dataAsOf.",
                 "ContentRevoked",
             )
-    return [tombstone.selector for tombstone in pending]
 
 
 def _read(uri: str) -> tuple[bytes, bytes]:
@@ -94,15 +96,21 @@ def _read(uri: str) -> tuple[bytes, bytes]:
         store, root = url_to_fs(uri, use_listings_cache=False, skip_instance_cache=True)
         for name, limit in ((CONFIG, limits.MIB), (WEIGHTS, limits.ADAPTER_BYTES)):
             too_large = TooLarge(f"Its {name} is larger than the limit of {limit // limits.MIB:,} MiB.", "TooLarge")
-            if (store.size(f"{root.rstrip('/')}/{name}") or 0) > limit:
+            if (size := store.size(f"{root.rstrip('/')}/{name}") or 0) > limit:
                 raise too_large
+            if size * COPIES > processes.free_memory():
+                raise Invalid(
+                    f"Reading it takes {size * COPIES // limits.MIB:,} MiB of memory. Add some.", "TooLittleMemory"
+                )
             with store.open(f"{root.rstrip('/')}/{name}", "rb") as file:
                 found.append(file.read(limit + 1))
             if len(found[-1]) > limit:
                 raise too_large
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError):
-        hint = f"{PICKLED} is never read, as it can run code. Save it as safetensors" if found else "Give PEFT's folder"
-        raise Invalid(f"No {name} can be read at spec.import.uri. {hint}.", "NotFound") from None
+    except PermissionError:
+        raise Invalid(f"Rescind may not read {name} at spec.import.uri.", "NotFound") from None
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        hint = f"Save it as safetensors: {PICKLED} is never read, as it can run code" if found else "Give PEFT's folder"
+        raise Invalid(f"There is no {name} at spec.import.uri. {hint}.", "NotFound") from None
     except (ImportError, ValueError):
         raise Invalid("fsspec has no driver for spec.import.uri. Install one, or check the address.") from None
     return found[0], found[1]

@@ -40,17 +40,19 @@ class Maker:
             if kind == Kind.TRAIN:
                 await self._wait_for_quiet(adapter)
             try:
-                async with Workshop.open(self.platform, self.fence, adapter) as shop:
-                    if adapter.spec.import_:
-                        await importing.take_in(shop, self.convert)
-                    elif kind == Kind.COMPARE:
+                async with Workshop.open(self.platform, self.fence, adapter, kind == Kind.COMPARE) as shop:
+                    if kind == Kind.COMPARE:
                         await training.compare_with_retrain(shop, self.learners)
+                    elif adapter.spec.import_:
+                        await importing.take_in(shop, self.convert)
                     else:
                         await training.train(shop, self.learners, until)
                 return
             except Outdated:
                 await asyncio.sleep(0.1)
             except training.TurnIsOver:
+                pass
+            if time.monotonic() > until:
                 return await self.platform.ledger.run(jobs.add, kind, name)
 
     async def _admitted(self, name: str) -> Adapter | None:

@@ -9,7 +9,7 @@ from rescind.ledger import Ledger, builds
 from rescind.ledger.builds import Build
 from rescind.ledger.tombstones import Tombstone
 from rescind.provenance import Provenance
-from rescind.resources import Adapter, LicenseTier, Model, Source
+from rescind.resources import Adapter, LicenseTier, Model, Source, Tenant
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ def bar(view: View, adapter: Adapter) -> Bar | None:
     spec, model = adapter.spec, view.find(Model, adapter.spec.model)
     if tombstone := view.blocking(Provenance(tenant=spec.tenant, adapter=adapter.name)):
         return Bar("Retired", f'Revocation "{tombstone.name}" retired it. A new Adapter needs another name.')
+    if view.find(Tenant, spec.tenant) is None:
+        return Bar("TenantMissing", f'There is no Tenant "{spec.tenant}". Apply it.')
     if view.find(Model, adapter.name):
         return Bar("NameTaken", "A Model has the same name, and requests go to that. Use another name.")
     if model is None:
@@ -51,9 +53,7 @@ def served(view: View, adapter: Adapter) -> Build | None:
     room = model.spec.engine.adapters if model else None
     if not (build and model and room and build.base == model.spec.base and build.rank <= room.rank):
         return None
-    # A Source that is declared late was in the imported weights all along.
-    late = [view.training_bar(tenant, name) for name in adapter.spec.sources] if build.is_imported else []
-    return None if any(late) or any(view.refusal(one, tenant) for one in provenances(adapter, build)) else build
+    return None if any(view.refusal(one, tenant) for one in provenances(adapter, build)) else build
 
 
 def blocks(view: View, adapter: Adapter) -> list[Tombstone]:

@@ -4,7 +4,7 @@ from datetime import timedelta
 from itertools import pairwise
 
 from rescind import binding
-from rescind.ledger import Transaction, builds, jobs, parts, tombstones
+from rescind.ledger import Transaction, builds, jobs, parts, rings, tombstones
 from rescind.platform import Platform
 from rescind.provenance import Provenance
 from rescind.resources import Adapter
@@ -31,6 +31,7 @@ def _sweep(tx: Transaction, adapter: Adapter) -> bool:
     doomed = _unneeded(tx, adapter)
     builds.drop(tx, adapter.name, doomed)
     parts.destroy(tx, list(doomed))
+    rings.scrub(tx)
     return True
 
 

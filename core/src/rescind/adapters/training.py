@@ -52,7 +52,8 @@ async def train(shop: Workshop, learners: Learners, until: float) -> None:
         return await ledger.run(builds.amend, name, latest.id, stamp=shop.run.stamp, barred=gathered.barred)
     course = await Course.of(shop, learners, gathered) if gathered.examples else None
     if course is None or not course.shards:
-        await ledger.run(builds.stand_down, name)
+        if not standing.blocks(shop.fence.view, shop.adapter):  # or the policy for the meantime would be lost
+            await ledger.run(builds.stand_down, name)
         why = "All are held out. Add more" if course else "Ingest some under a licence that allows adapters"
         raise Invalid(f"Its Sources have no record that it may learn. {why}.", "NoRecords")
     reporting = asyncio.create_task(_keep_reporting(shop))
@@ -81,8 +82,10 @@ class Course:
     def __init__(self, shop: Workshop, learner: Learner, shards: list[Shard]) -> None:
         self._shop, self._learner, self.shards, self._settings = shop, learner, shards, shop.adapter.spec.settings
         stages = [stage for shard in shards for stage in shard.stages]
-        self._due = sum(stage.size(self._settings) for stage in stages if shop.digest(stage.id) not in shop.stored)
-        self._done = 0
+        self._published = set(shop.fence.view.builds(shop.adapter.name).published)
+        sizes = [(shop.stored.get(shop.digest(stage.id)), stage.size(self._settings)) for stage in stages]
+        self._done = self._earlier = sum(size for part, size in sizes if part and part.id not in self._published)
+        self._due = self._done + sum(size for part, size in sizes if not part)
 
     @classmethod
     async def of(cls, shop: Workshop, learners: Learners, gathered: Gathered) -> "Course":
@@ -104,7 +107,6 @@ class Course:
         # A router's id is its build's, so it is never shared with one that a Revocation may have bound.
         routing = await shop.part(shop.digest(time.time_ns()), Lineage(seen), self._router)
         base, adapter = Estimate.of(on_base), Estimate.of(held_out)
-        before = set(shop.fence.view.builds(shop.adapter.name).published)
         await shop.publish(
             routing,
             [own[-1] for own in checkpoints],
@@ -116,7 +118,7 @@ class Course:
             learned=Estimate.of(learned),
             held_out=HeldOut(base=base, adapter=adapter) if base and adapter else None,
             stages=sum(map(len, checkpoints)),
-            stages_trained=sum(part.id not in before for own in checkpoints for part in own),
+            stages_trained=sum(part.id not in self._published for own in checkpoints for part in own),
         )
 
     async def learn(self, stage: Stage, start: bytes | None) -> bytes:
@@ -127,7 +129,7 @@ class Course:
         for stage in shard.stages:
 
             async def make(stage: Stage = stage) -> bytes:
-                if self._done and time.monotonic() > until:
+                if self._done > self._earlier and time.monotonic() > until:
                     raise TurnIsOver
                 return await self.learn(stage, await shop.read(made[-1]) if made else None)
 

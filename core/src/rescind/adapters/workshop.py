@@ -17,7 +17,7 @@ from rescind.ledger.builds import Build, Run
 from rescind.ledger.parts import Lineage, Part
 from rescind.ledger.transaction import new_id
 from rescind.platform import Platform
-from rescind.provenance import Provenance, Selector
+from rescind.provenance import Provenance
 from rescind.resources import Adapter, Model, Source
 from rescind.values import now
 
@@ -37,17 +37,24 @@ class Workshop:
         self.run, self.parts, self.grants = Run(), dict[int, Part](), list[Provenance]()
         self.stored: dict[str, Part] = {}
         """By address, the parts that earlier work has left whole."""
-        self._rights, self._is_closed = rights, False
+        self._rights, self._is_closed, self._is_silent = rights, False, False
         self._thread = ThreadPoolExecutor(1, "adapter", os.nice, (NICENESS,))  # torch's settings are a thread's own
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, platform: Platform, fence: Fence, adapter: Adapter) -> AsyncIterator["Workshop"]:
+    async def open(
+        cls, platform: Platform, fence: Fence, adapter: Adapter, is_silent: bool = False
+    ) -> AsyncIterator["Workshop"]:
         """A fault of the input is recorded for the status, and not raised."""
         with fence.hold() as records, fence.hold(adapter.spec.tenant) as rights:
             shop, ledger = cls(platform, fence, adapter, records, rights), platform.ledger
+            shop._is_silent, last = is_silent, await ledger.run(builds.run, adapter.name)
             rights.depend([Provenance(tenant=adapter.spec.tenant, adapter=adapter.name)])
-            shop.run.stamp = await standing.stamp(ledger, fence.view, adapter)
+            shop.run = Run(stamp=await standing.stamp(ledger, fence.view, adapter), spec=shop.digest(adapter.spec))
+            if last.cut_off and last.spec == shop.run.spec and not is_silent:
+                shop.run = last
+            else:
+                shop.run.cut_off = await ledger.run(Transaction.epoch)
             whole = await platform.vault.whole(adapter.name)
             shop.stored = {part.address: part for part in await ledger.run(parts.of, adapter.name) if part.id in whole}
             try:
@@ -59,6 +66,8 @@ class Workshop:
                 reason = "Invalid" if error.code.islower() else error.code
                 shop.run = Run(stamp=shop.run.stamp, error=str(error), reason=reason, ended_at=now())
                 await shop.report()
+                if is_silent:
+                    raise
             finally:
                 shop._is_closed = True
                 await asyncio.to_thread(shop._thread.shutdown)
@@ -105,11 +114,11 @@ class Workshop:
         return await self.platform.vault.get(part.adapter, part.id)
 
     async def report(self) -> None:
-        await self.platform.ledger.run(builds.report, self.adapter.name, self.run.model_copy())
+        if not self._is_silent:
+            await self.platform.ledger.run(builds.report, self.adapter.name, self.run.model_copy())
 
-    async def publish(
-        self, router: Part, shards: Sequence[Part], suspects: Sequence[Selector] = (), **about: Any
-    ) -> None:
+    async def publish(self, router: Part, shards: Sequence[Part], known: int | None = None, **about: Any) -> None:
+        """`known` is the epoch up to which the tombstones were checked, if `records` does not follow them."""
         build = Build(
             id=router.id,
             shards=[shard.id for shard in shards],
@@ -125,5 +134,5 @@ class Workshop:
         ledger = self.platform.ledger
         await self.fence.current(await ledger.run(Transaction.epoch))
         self.check()
-        if not await ledger.run(builds.publish, self.adapter.name, build, self.fence.view.epoch, suspects):
+        if not await ledger.run(builds.publish, self.adapter.name, build, known or self.fence.view.epoch):
             raise Outdated

@@ -46,20 +46,24 @@ class Hold:
         self._fence, self._reader = fence, reader
         self._waits: set[asyncio.Timeout] = set()
         self._cut: Revoked | None = None
-        self._checked_at = 0.0
+        self._checked_at = boottime()
 
     @property
     def is_cut(self) -> bool:
         return self._cut is not None
 
     def depend(self, provenances: Iterable[Provenance]) -> None:
-        self.depends_on.update(provenances)
-        self.check()
+        new = set(provenances) - self.depends_on
+        self.depends_on |= new
+        self._check(new)
 
     def check(self) -> None:
         """Cut the work, for good, if anything that it depends on may no longer be released."""
         self._checked_at = boottime()
-        for provenance in () if self._cut else self.depends_on:
+        self._check(self.depends_on)
+
+    def _check(self, provenances: Iterable[Provenance]) -> None:
+        for provenance in () if self._cut else provenances:
             if refusal := self._fence.view.refusal(provenance, self._reader):
                 self._cut = refusal
                 for wait in self._waits:

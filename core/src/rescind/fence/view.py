@@ -88,8 +88,10 @@ class View:
         """Why this may not be released to this tenant. The message names nothing: the Revocation may be another's."""
         if self.blocking(provenance):
             return Revoked("Content that this answer depends on has been revoked. Ask again.")
-        if provenance.build and not self.builds(provenance.adapter or "").get(provenance.build):
-            return Revoked("The adapter that this answer depends on has been replaced. Ask again.")
+        if provenance.build:
+            build = self.builds(provenance.adapter or "").get(provenance.build)
+            if build is None or build.is_in_doubt:
+                return Revoked("The adapter that this answer depends on has changed. Ask again.")
         if reader is not None and not self._grants(provenance, reader):
             return Revoked("Access to content that this answer depends on has ended. Ask again.")
         return None

@@ -27,40 +27,41 @@ PAIRS = (
 )
 
 
-def take_list(fields: dict[str, Any]) -> Turns:
-    """Removes the field that has the turns. A list of anything else stays an ordinary field."""
-    for name in [name for name in fields if name.strip().casefold() in LISTS]:
-        listed = fields[name]
-        if isinstance(listed, str):  # a table's cell
-            with suppress(ValueError, RecursionError):
-                listed = json.loads(listed)
-        if isinstance(listed, list) and listed and all(isinstance(one, dict) and _role(one) for one in listed):
-            del fields[name]
-            return tuple((ROLES.get(_role(one), _role(one)), _content(one)) for one in listed)
-    return ()
+def listed(value: Any) -> Turns:
+    """Nothing, unless each turn has a role, text, and no more: whatever else it has must stay in the record's text."""
+    if isinstance(value, str) and value.startswith("["):  # a table's cell
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    turns = [*map(_turn, value)] if isinstance(value, list) else []
+    return () if None in turns else tuple(turn for turn in turns if turn and turn[1])
 
 
-def pair(named: Mapping[str, Any]) -> Turns:
-    for asked, answered in PAIRS:
-        if asked in named and answered in named:
-            question = "\n\n".join(str(named[name]) for name in (asked, "input") if name in named)
-            opening = [("system", str(named["system"]))] if "system" in named else []
-            return (*opening, ("user", question), ("assistant", str(named[answered])))
-    return ()
-
-
-def teachable(turns: Turns) -> Turns:
-    """Nothing, for one that is better learned as plain text."""
-    roles = {role for role, _ in turns}
-    is_chat = {"user", "assistant"} <= roles <= set(ROLES.values()) and all(content for _, content in turns)
+def of(named: Mapping[str, Any]) -> Turns:
+    """From a record's fields, by their names in lower case. Nothing, for one that is better learned as plain text."""
+    turns = next(filter(None, (listed(named.get(name)) for name in LISTS)), ()) or _pair(named)
+    if "system" in named and turns and turns[0][0] != "system":
+        turns = (("system", str(named["system"])), *turns)
+    is_chat = {"user", "assistant"} <= {role for role, _ in turns} <= set(ROLES.values())
+    is_chat &= len(turns) <= limits.CHAT_TURNS
     return turns if is_chat and sum(len(content) for _, content in turns) <= limits.CHAT_CHARACTERS else ()
 
 
-def _role(turn: Mapping[str, Any]) -> str:
-    return str(turn.get("role") or ("value" in turn and turn.get("from")) or "").casefold()
+def _pair(named: Mapping[str, Any]) -> Turns:
+    for asked, answered in PAIRS:
+        if asked in named and answered in named:
+            if any(isinstance(named[name], list) for name in (asked, answered)):
+                sides = listed(named[asked]), listed(named[answered])
+                return sides[0] + sides[1] if all(sides) else ()
+            question = "\n\n".join(str(named[name]) for name in (asked, "input", "context") if name in named)
+            return ("user", question), ("assistant", str(named[answered]))
+    return ()
 
 
-def _content(turn: Mapping[str, Any]) -> str:
-    content = turn.get("content", turn.get("value", ""))
-    parts = content if isinstance(content, list) else [content]
-    return "\n".join(str(part.get("text", "") if isinstance(part, dict) else part) for part in parts)
+def _turn(given: Any) -> tuple[str, str] | None:
+    for who, what in (("role", "content"), ("from", "value")):
+        if isinstance(given, dict) and who in given and given.keys() <= {who, what, "weight"}:
+            role, content = str(given[who]).casefold(), given.get(what, "")
+            parts = content if isinstance(content, list) else [content]
+            texts = [one.get("text") if isinstance(one, dict) else str(one) for one in parts]
+            return None if None in texts else (ROLES.get(role, role), "\n".join(map(str, texts)))
+    return None

@@ -22,8 +22,7 @@ NOT_IDS = f'its "{SUBJECTS}" are not plain ids. Give a list of them'
 
 
 def are_named_by(header: Sequence[str]) -> bool:
-    names = {name.strip().casefold(): "" for name in header}
-    return any(name in names for name in (*TEXT, SUBJECTS)) or bool(conversations.pair(names))
+    return any(name.strip().casefold() in (*TEXT, SUBJECTS) for name in header)
 
 
 def from_row(file: File, header: Sequence[str], row: Sequence[str], place: str, id_prefix: str) -> Parsed:
@@ -106,9 +105,7 @@ def _line(file: File, line: str | bytes, place: str) -> Parsed:
 
 def _record(file: File, fields: Mapping[str, Any], place: str) -> Parsed:
     """A field that is neither the text nor one of ours is metadata, or part of the text if it is too long for that."""
-    given = present(dict(fields))
-    turns = conversations.take_list(given)
-    flat = list(_flat(given))
+    flat = list(_flat(present(dict(fields))))
     names = {name.casefold(): value for name, value in flat}
     if any(name.startswith(f"{SUBJECTS}.") for name in names):
         return Parsed([], place=place, error=NOT_IDS)
@@ -117,12 +114,13 @@ def _record(file: File, fields: Mapping[str, Any], place: str) -> Parsed:
     is_all_text = body is None or (body != TEXT[0] and len(str(names[body])) < SHORTEST_BODY)
     is_blank = body is None and any(name.strip().casefold() == TEXT[0] for name in fields)
     about: dict[str, Any] = {"metadata": {}}
-    lines = [f"{role}: {content}" for role, content in turns]
-    is_all_text &= not turns
+    lines: list[str] = []
     for name, value in flat:
         key = name.casefold()
         if key == body:
             lines.insert(0, "\n\n".join(map(str, value)) if isinstance(value, list) else str(value))
+        elif key in conversations.LISTS and (turns := conversations.listed(value)):
+            lines += [f"{role}: {content}" for role, content in turns]
         elif key == SUBJECTS:
             if not all(isinstance(one, str) for one in subjects(value)):
                 return Parsed([], place=place, error=NOT_IDS)
@@ -140,8 +138,7 @@ def _record(file: File, fields: Mapping[str, Any], place: str) -> Parsed:
             note = f'"{name}" tags nobody. To tag the people whom a record is about, call it "{SUBJECTS}"'
             if re.sub(r"[\W_]", "", key) in LIKE_SUBJECTS and note not in file.notes:
                 file.notes.append(note)
-    taught = conversations.teachable(turns or conversations.pair(names))
-    return Parsed([] if is_blank and not turns else ["\n".join(lines)], place=place, about=about, turns=taught)
+    return Parsed([] if is_blank else ["\n".join(lines)], place=place, about=about, turns=conversations.of(names))
 
 
 def subjects(value: Any) -> list[Any]:

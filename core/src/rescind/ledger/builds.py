@@ -9,7 +9,7 @@ from rescind.findings import Estimate
 from rescind.ledger import catalog, parts, tombstones
 from rescind.ledger.schema import adapters, runs, subjects, versions
 from rescind.ledger.transaction import Topic, Transaction
-from rescind.provenance import Provenance, Selector
+from rescind.provenance import Provenance
 from rescind.resources.adapter import HeldOut
 from rescind.values import Value
 
@@ -30,6 +30,8 @@ class Build(Value):
     stamp: str
     published_at: datetime
     is_imported: bool = False
+    is_in_doubt: bool = False
+    """A Source was declared for it late, and has not been checked yet."""
     inputs: str = ""
     """A keyed digest of the settings and the records."""
     records: int | None = None
@@ -63,6 +65,9 @@ class Builds(Value):
 
 class Run(Value):
     stamp: str = ""
+    spec: str = ""
+    cut_off: int = 0
+    """The epoch at which it began. Later records wait for the next build, or this one might never end."""
     progress: int = 0
     loss: float | None = None
     error: str | None = None
@@ -85,14 +90,18 @@ def put(tx: Transaction, builds: Builds) -> None:
     tx.put(adapters, [{"name": builds.adapter, "record": builds.plain(), "epoch": epoch}])
 
 
-def publish(tx: Transaction, adapter: str, build: Build, known: int, suspects: Sequence[Selector] = ()) -> bool:
+def publish(tx: Transaction, adapter: str, build: Build, known: int) -> bool:
     """The caller has checked its records against the tombstones up to the epoch `known`, and we check the rest."""
     tx.lock()
     later = [tombstone.selector for tombstone in tombstones.changed(tx, known) if tombstone.is_open]
     is_whole = {part.id for part in parts.of(tx, adapter)} >= set(build.parts)
-    if not is_whole or any(build.id in parts.touched(tx, selector) for selector in (*later, *suspects)):
+    if not is_whole or any(build.id in parts.touched(tx, selector) for selector in later):
         return False
-    earlier = [one for one in get(tx, adapter).kept if one.id != build.id]
+    before = get(tx, adapter)
+    earlier, bound = [one for one in before.kept if one.id != build.id], Provenance(build=before.current)
+    for tombstone in tombstones.touching(tx, [bound]).covering(bound):
+        replays = {adapter: (build.stages_trained, build.stages)} | tombstones.evidence(tx, tombstone.name).replays
+        tombstones.note(tx, tombstone.name, tombstones.Evidence(replays=replays))
     put(tx, Builds(adapter=adapter, current=build.id, kept=[*earlier, build], published=build.parts))
     return True
 
@@ -102,6 +111,15 @@ def amend(tx: Transaction, /, adapter: str, id: int, **changes: object) -> None:
     builds = get(tx, adapter)
     builds.kept = [build.model_copy(update=changes) if build.id == id else build for build in builds.kept]
     put(tx, builds)
+
+
+def declare(tx: Transaction, adapter: str, sources: Sequence[str]) -> None:
+    """A Source that is declared late was in the imported weights all along."""
+    build = get(tx, adapter).latest
+    if build and build.is_imported and not set(sources) <= set(parts.declared(tx, [build.id])):
+        for part in build.parts:
+            parts.trace(tx, part, parts.Lineage(sources=sources))
+        amend(tx, adapter, build.id, is_in_doubt=True)
 
 
 def stand_down(tx: Transaction, adapter: str) -> None:

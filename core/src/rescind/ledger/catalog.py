@@ -201,8 +201,10 @@ def live_page(
     selector: Selector | None = None,
     datastores: Set[str] | None = None,
     replaced_too: bool = False,
+    until: int | None = None,
 ) -> list[int]:
     chosen = [covered_by(selector)] if selector else []
+    chosen += [] if until is None else [versions.c.epoch <= until]
     chosen += [] if datastores is None else [versions.c.datastore.in_(datastores)]
     page = (
         select(versions.c.id)

@@ -32,9 +32,9 @@ class Kind(StrEnum):
         """Syncs have several, so that a long one holds up few others."""
         if self == Kind.SYNC:
             return [f"sync-{number}" for number in range(SYNC_LANES)]
-        if self in (Kind.TRAIN, Kind.COMPARE):
+        if self == Kind.TRAIN:
             return [f"training-{number}" for number in range(TRAINING_LANES)]
-        return [self.value if self in (Kind.PREPARE, Kind.IMPORT) else "rebuild"]
+        return [self.value if self in (Kind.PREPARE, Kind.IMPORT, Kind.COMPARE) else "rebuild"]
 
 
 FOR_ADAPTERS = (Kind.IMPORT, Kind.TRAIN, Kind.COMPARE)

@@ -39,7 +39,7 @@ COLUMNS = [parts.c[name] for name in Part.__dataclass_fields__]
 
 def add(tx: Transaction, part: Part, tenant: str, seen: Lineage) -> bytes:
     """Before its file is written, so that no file is without a lineage. Returns its key."""
-    _trace(tx, part.id, seen)
+    trace(tx, part.id, seen)
     tx.lock()
     ring, key = rings.with_room(tx, part.adapter, parts), sealing.new_key()
     tx(insert(parts), {**vars(part), "tenant": tenant, "ring": ring.id, "key": sealing.seal(ring.key, key, part.id)})
@@ -52,7 +52,7 @@ def adopt(tx: Transaction, id: int, seen: Lineage, digest: str) -> bool:
     if not tx(update(parts).where(parts.c.id == id).values(seen=digest)).rowcount:
         return False
     tx(delete(lineage).where(lineage.c.part == id))
-    _trace(tx, id, seen)
+    trace(tx, id, seen)
     return True
 
 
@@ -78,8 +78,8 @@ def opens_planted_key(tx: Transaction) -> bool:
     return found
 
 
-def declared(tx: Transaction, id: int) -> list[str]:
-    return list(tx(select(declared_lineage.c.source).where(declared_lineage.c.part == id)).scalars())
+def declared(tx: Transaction, some: Sequence[int]) -> list[str]:
+    return list(tx(select(declared_lineage.c.source).where(declared_lineage.c.part.in_(some))).scalars())
 
 
 def touched(tx: Transaction, selector: Selector) -> dict[int, str]:
@@ -108,6 +108,6 @@ def destroy(tx: Transaction, doomed: Sequence[int]) -> None:
             tx(delete(column.table).where(column.in_(page)))
 
 
-def _trace(tx: Transaction, id: int, seen: Lineage) -> None:
+def trace(tx: Transaction, id: int, seen: Lineage) -> None:
     tx.put(lineage, [{"part": id, "version": version, "loss": loss} for version, loss in seen.versions.items()])
     tx.put(declared_lineage, [{"part": id, "source": source} for source in seen.sources], replace=False)

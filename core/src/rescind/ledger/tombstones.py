@@ -85,6 +85,8 @@ class Evidence(Value):
     has_failed: bool = False
     parts: list[int] = []
     adapters: dict[str, Lost] = {}
+    replays: dict[str, tuple[int, int]] = {}
+    """For each adapter, how many stages its first build without the target had to train, and how many it has."""
     artifacts: list[Artifact] = []
     changes: list[Change] = []
     quality: Quality | None = None

@@ -28,7 +28,7 @@ class Training(Value):
     batch: int = Field(2, ge=1, le=1024)
     """Records in one step."""
     tokens: int = Field(1024, ge=32, le=32768)
-    """A longer record is cut to this length."""
+    """A longer record is cut to this length, with at least half of it left for the answer."""
     held_out: float = Field(0.05, ge=0, le=0.5)
     """The share of the records that is never learned, so that quality can be measured on it."""
     seed: int = Field(0, ge=0, lt=1 << 31)

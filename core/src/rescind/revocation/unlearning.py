@@ -51,18 +51,19 @@ def _outcome(tx: Transaction, tombstone: Tombstone, name: str, lost: Lost, may_w
     said = {
         "after": build.digest,
         "loss_after": loss,
-        "method": _method(build, tombstone),
+        "method": _method(tombstones.evidence(tx, tombstone.name).replays.get(name), build),
         "distance": _distance(build),
     }
     return lost.said.model_copy(update=said)
 
 
-def _method(build: Build, tombstone: Tombstone) -> str:
-    if build.published_at < tombstone.schedule.bound_at or build.is_imported:
-        return "An earlier version of its weights was deleted. The present one did not depend on the content."
+def _method(replay: tuple[int, int] | None, build: Build) -> str:
+    if replay is None or build.is_imported:
+        return "An earlier version of its weights was deleted. The present one was made without the target."
     return (
-        "It was trained again without the content, from the last checkpoints that had not seen it: "
-        f"{build.stages_trained:,} of its {build.stages:,} stages were replayed, and its router was made anew."
+        "It was trained again without the target, from the last checkpoints that did not depend on it: "
+        f"{replay[0]:,} of its {replay[1]:,} stages were replayed, and its router was made anew. "
+        "Any passage that a kept document has too is still learned."
     )
 
 

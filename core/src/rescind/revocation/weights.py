@@ -70,7 +70,7 @@ def _destroy(tx: Transaction, due: Sequence[Tombstone]) -> bool:
             tombstones.note(tx, tombstone.name, Evidence(parts=sorted({*earlier, *own})))
             doomed |= own
     for adapter in set(doomed.values()):
-        for build in builds.drop(tx, adapter, doomed.keys()):
+        for build in reversed(builds.drop(tx, adapter, doomed.keys())):
             _describe(tx, adapter, build)
     parts.destroy(tx, list(doomed))
     return bool(doomed)

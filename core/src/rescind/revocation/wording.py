@@ -69,7 +69,7 @@ def receipt(tx: Transaction, revocation: Revocation, settings: Settings, adapter
         ]
         said.adapters = adapters
         said.derived = _derived(tx, tombstone, evidence)
-        said.remains = [*_kept(spec.target), *_remains(tx, tombstone, evidence, settings), *ALWAYS_REMAINS]
+        said.remains = [*_kept(spec.target), *_remains(tx, spec.target, tombstone, evidence, settings), *ALWAYS_REMAINS]
         said.not_checked = [*_not_checked(spec.target, evidence), *ALWAYS_NOT_CHECKED]
         if any(build.is_imported for known in builds.changed(tx, 0) for build in known.kept):
             said.not_checked.append("Whether imported adapters were trained on more than their declared Sources.")
@@ -121,7 +121,9 @@ def _derived(tx: Transaction, tombstone: Tombstone, evidence: Evidence) -> list[
     return derived
 
 
-def _remains(tx: Transaction, tombstone: Tombstone, evidence: Evidence, settings: Settings) -> list[str]:
+def _remains(
+    tx: Transaction, target: Target, tombstone: Tombstone, evidence: Evidence, settings: Settings
+) -> list[str]:
     remains = ["One keyed digest of each document's text, by which that Source refuses it again, and its opaque id."]
     if tombstone.allows_again:
         remains = ["Each document's opaque id. No digest of its text is kept, so it can be uploaded again."]
@@ -129,7 +131,7 @@ def _remains(tx: Transaction, tombstone: Tombstone, evidence: Evidence, settings
         "The licence that a document declared for itself, if any. Of a synced file that is still at its address, "
         "keyed digests of its path and of its size and time."
     )
-    if not evidence.counts[Keys.kind] and tombstone.selector.adapters and not tombstone.selector.sources:
+    if target.adapter:
         remains = ["The documents that it was trained on."]
     if evidence.adapters:
         remains.append("A keyed digest of each adapter's earlier weights, and their mean loss, in this receipt.")

@@ -8,7 +8,7 @@ from rescind.ledger import Topic, Transaction, builds, jobs
 from rescind.ledger.builds import Build, Run
 from rescind.limits import MIB
 from rescind.receipts.prose import counted
-from rescind.resources import Adapter, Model, Tenant
+from rescind.resources import Adapter, Model
 from rescind.resources.conditions import READY, STARTING, TRAINING
 from rescind.values import now
 from rescind_operator.queue import Again
@@ -25,8 +25,8 @@ async def reconcile(name: str, context: Context) -> Again | None:
     if (adapter := view.find(Adapter, name)) is None:
         return None
     build, bar = standing.served(view, adapter), standing.bar(view, adapter)
-    if unready := context.missing(Tenant, adapter.spec.tenant) or (bar and Unready(bar.reason, bar.message)):
-        await _report(context, adapter, build, unready)
+    if bar:
+        await _report(context, adapter, build, Unready(bar.reason, bar.message))
         return Again(IDLE_SECONDS)
     stamp = await standing.stamp(platform.ledger, view, adapter)
     if build and not await platform.vault.whole(name) >= set(build.parts):

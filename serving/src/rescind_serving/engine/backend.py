@@ -4,8 +4,8 @@ import asyncio
 import os
 import secrets
 from collections import Counter
-from collections.abc import AsyncGenerator
-from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
 from typing import Any
 
 import psutil
@@ -16,9 +16,11 @@ from rescind.errors import Invalid, Unavailable
 from rescind.generation import Form, Piece, Prompt, Weights
 from rescind.ledger.leases import Wipe
 from rescind.limits import MIB
+from rescind.resources.model import Slots
 from rescind.settings import NO_TELEMETRY
 from rescind_serving import cpu
 from rescind_serving.engine.template import ChatTemplate
+from rescind_serving.engine.turns import Turns
 from rescind_serving.engine.unsealed import Unsealed
 
 ON_CPU = {
@@ -76,8 +78,8 @@ class VllmBackend:
                 **options,
             )
         )
-        slots = arguments.engine.adapters
-        self._unsealed = Unsealed(self._llm, slots.cached if slots else 1)
+        slots = arguments.engine.adapters or Slots()
+        self._unsealed, self._turns = Unsealed(self._llm, slots.cached), Turns(slots.slots)
         await self._llm.collective_rpc("rescind_end_with_parent")
         await self.wipe()  # an engine that cannot be wiped must not serve
         return [child.pid for child in psutil.Process().children(recursive=True) if child not in before]
@@ -94,11 +96,12 @@ class VllmBackend:
         self._running[salt] += 1
         try:
             decoding = Decoding(prompt, tokens, self._llm, self._tool_parser)
-            async with self._adapted(weights) as lora:
+            async with self._adapted(weights) as (lora, begin):
                 options = {"priority": priority, "lora_request": lora}
                 outputs = self._llm.generate(request, decoding.parameters, secrets.token_hex(8), **options)
                 async with aclosing(outputs):
                     async for output in outputs:
+                        begin()
                         if piece := decoding.piece(output):
                             yield piece
         except (ValueError, VLLMClientError):
@@ -122,10 +125,15 @@ class VllmBackend:
     async def check_health(self) -> None:
         await self._llm.check_health()
 
-    def _adapted(self, weights: Weights | None) -> AbstractAsyncContextManager[Any]:
-        if weights and not (self._arguments.engine.adapters and weights.base == self._arguments.base):
+    @asynccontextmanager
+    async def _adapted(self, weights: Weights | None) -> AsyncIterator[tuple[Any, Callable[[], None]]]:
+        if weights is None:
+            yield None, lambda: None
+            return
+        if not (self._arguments.engine.adapters and weights.base == self._arguments.base):
             raise Unavailable("The engine is being replaced by one that takes this adapter. Ask again shortly.")
-        return self._unsealed.using(weights) if weights else nullcontext()
+        async with self._turns.taken(weights.id) as begin, self._unsealed.using(weights) as lora:
+            yield lora, begin
 
     def _tokens(self, prompt: Prompt) -> list[int]:
         limit = self._llm.model_config.max_model_len

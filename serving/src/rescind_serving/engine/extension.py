@@ -25,7 +25,7 @@ class Extension:
         tokens = self.model_runner.req_states.all_token_ids
         slots = self._rescind_slots()
         if slots:
-            self.model_runner.lora_manager.remove_all_adapters()
+            self._rescind_unload()
         tensors = [*caches, getattr(tokens, "gpu", tokens), *slots]
         with torch.inference_mode():
             controls = [caches[-1], *slots[-1:]]
@@ -36,6 +36,20 @@ class Extension:
             for tensor in tensors:
                 tensor.zero_()
             return sum(cache.nbytes for cache in caches), control_found, not any(map(_has_value, tensors))
+
+    def _rescind_unload(self) -> None:
+        """vLLM keeps a copy of each adapter in main memory, which torch would keep for reuse if it is pinned."""
+        manager = self.model_runner.lora_manager
+        layers = [layer for one in manager._adapter_manager.list_adapters().values() for layer in one.loras.values()]
+        halves = [half for layer in layers for half in (layer.lora_a, layer.lora_b)]
+        with torch.inference_mode():
+            for tensor in (one for half in halves for one in (half if isinstance(half, list) else [half])):
+                if tensor is not None and tensor.is_pinned():  # any other may be a view of the file itself
+                    tensor.zero_()
+        manager.remove_all_adapters()
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+            torch.accelerator.empty_host_cache()
 
     def _rescind_slots(self) -> list[torch.Tensor]:
         if not self.model_runner.lora_config:

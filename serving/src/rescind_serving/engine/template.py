@@ -38,17 +38,18 @@ class ChatTemplate:
         except (TemplateError, TypeError):
             raise Invalid("The model's chat template refuses these roles, or this order of them.") from None
 
-    def taught(self, turns: Sequence[tuple[str, str]], limit: int) -> tuple[list[int], list[int]]:
-        """A whole conversation, and the positions of the tokens that the assistant writes in it."""
-        messages, positions = [Message(*turn) for turn in turns], set[int]()
-        whole = self.tokens(messages, is_open=False)[:limit]
+    def taught(self, turns: Sequence[tuple[str, str]]) -> list[tuple[list[int], list[int]]]:
+        """A conversation's tokens, and the positions of those that the assistant writes.
+
+        Some templates write a turn in another way once it is no longer the last. Each such turn is a row of its own.
+        """
+        messages, rows = [Message(*turn) for turn in turns], list[tuple[list[int], list[int]]]()
         for at in (at for at, message in enumerate(messages) if at and message.role == "assistant"):
-            start = common_start(whole, self.tokens(messages[:at]))
-            end = common_start(whole, self.tokens(messages[: at + 1], is_open=False))
-            positions.update(range(max(start, 1), end))
-            if end == len(whole):
-                break
-        return whole, sorted(positions)
+            tokens = self.tokens(messages[: at + 1], is_open=False)
+            earlier = rows.pop()[1] if rows and common_start(rows[-1][0], tokens) == len(rows[-1][0]) else []
+            start = max(common_start(tokens, self.tokens(messages[:at])), 1)
+            rows.append((tokens, [*earlier, *range(start, len(tokens))]))
+        return rows
 
     def continuing(self, passages: str, opening: str) -> list[int]:
         """Without a template. The caller's own text is taken as it is."""

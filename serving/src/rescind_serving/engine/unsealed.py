@@ -27,7 +27,7 @@ LABEL = "rescind-adapter"
 @dataclass
 class Entry:
     request: Any
-    """vLLM's. Its number is never used again, and its name and path stand for these weights alone."""
+    """vLLM's. Its number and path are never used again, and its name stands for these weights alone."""
     descriptor: int | None = None
     is_loaded: bool = False
     users: int = 0
@@ -46,8 +46,9 @@ class Unsealed:
         """The file stays until the end, since vLLM may read it again at any step, and would not survive its loss."""
         from vllm.lora.request import LoRARequest
 
-        entry = self._entries.pop(weights.id, None)
-        entry = entry or Entry(LoRARequest(str(weights.id), next(self._numbers), str(self._folder / str(weights.id))))
+        if (entry := self._entries.pop(weights.id, None)) is None:
+            number = next(self._numbers)
+            entry = Entry(LoRARequest(str(weights.id), number, str(self._folder / str(number))))
         self._entries[weights.id] = entry
         entry.users += 1
         try:
@@ -61,7 +62,7 @@ class Unsealed:
     def drop_idle(self) -> bool:
         """For a wipe, which has taken them all out of vLLM. Says whether this process has no other such file open."""
         for id in self._idle():
-            self._close(id)
+            self._close(self._entries.pop(id))
         in_use = {entry.descriptor for entry in self._entries.values()}
         links = (link for link in Path("/proc/self/fd").iterdir() if int(link.name) not in in_use)
         return not any(LABEL in os.path.realpath(link) for link in links)
@@ -69,7 +70,7 @@ class Unsealed:
     async def _load(self, entry: Entry, weights: Weights) -> None:
         for id in self._idle()[: -self._most_idle]:
             if id in self._idle():
-                await self._llm.remove_lora(self._close(id).request.lora_int_id)
+                await self._evict(id)
         if entry.descriptor is None:
             self._write(entry, await weights.read())
         try:
@@ -101,9 +102,15 @@ class Unsealed:
     def _idle(self) -> list[int]:
         return [id for id, entry in self._entries.items() if not entry.users]
 
-    def _close(self, id: int) -> Entry:
+    async def _evict(self, id: int) -> None:
+        """The file goes last: until vLLM has answered, it may not have heard that the last request was aborted."""
         entry = self._entries.pop(id)
+        self._entries[leaving := -entry.request.lora_int_id] = entry  # out of reach of new requests, but not of a wipe
+        await self._llm.remove_lora(entry.request.lora_int_id)
+        if self._entries.pop(leaving, None):
+            self._close(entry)
+
+    def _close(self, entry: Entry) -> None:
         shutil.rmtree(entry.request.lora_path, ignore_errors=True)  # first, as the descriptor's number will come again
         if entry.descriptor is not None:
             os.close(entry.descriptor)
-        return entry

@@ -31,7 +31,7 @@ UNSUPPORTED = (
     "use_bdlora",
     "arrow_config",
 )
-KEEP_THE_BASE = ("true", "false", "gaussian", "eva", "orthogonal", "mica", "lora_ga")
+KEEP_THE_BASE = ("true", "false", "gaussian", "eva", "orthogonal", "mica")
 """Other ways to start an adapter change the base's own weights."""
 NAME = re.compile(rf"{re.escape(PREFIX)}(.+)\.lora_[AB]\.weight")
 

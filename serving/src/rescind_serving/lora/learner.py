@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -15,8 +15,10 @@ import transformers
 from peft.helpers import disable_input_dtype_casting
 from torch import Tensor
 
-from rescind import hub
+from rescind import hub, processes
 from rescind.adapters.planning import Example, fingerprint
+from rescind.errors import Invalid
+from rescind.limits import MIB
 from rescind.resources.adapter import Training
 from rescind_serving.engine.template import ChatTemplate
 from rescind_serving.lora.packing import Lesson, packs
@@ -25,6 +27,7 @@ METHOD = 1
 """Raise it with any change here that alters the weights, so that no checkpoint of the old kind is built on."""
 LIBRARIES = ("torch", "transformers", "peft", "tokenizers")
 WARM_UP = 0.1
+WORKING_BYTES = 1024 * MIB
 
 
 class PeftLearner:
@@ -48,7 +51,7 @@ class PeftLearner:
             for number, batch in enumerate(batches):
                 rise, fall = (number + 1) / (WARM_UP * len(batches) + 1), 1 - number / len(batches)
                 optimizer.param_groups[0]["lr"] = self._settings.learning_rate * min(rise, fall)
-                lessons = [*map(self._lesson, batch)]
+                lessons = [lesson for example in batch for lesson in self._lessons(example)]
                 total, taught = 0.0, max(sum(len(lesson.taught) for lesson in lessons), 1)
                 for losses in self._losses(lessons):
                     loss = torch.cat(losses).sum() / taught
@@ -63,26 +66,35 @@ class PeftLearner:
 
     def losses(self, weights: bytes | None, examples: Sequence[Example], step: Callable[[], None]) -> list[float]:
         """The mean for each token that is taught. Without weights, the base's."""
-        found = []
+        lessons, found = [*map(self._lessons, examples)], list[float]()
         with self._loaded(weights), torch.no_grad():
-            for losses in self._losses([*map(self._lesson, examples)]):
-                found += [one.sum().item() / max(len(one), 1) for one in losses]
+            for losses in self._losses([lesson for own in lessons for lesson in own]):
+                found += [one.sum().item() for one in losses]
                 step()
-        return found
+        sums = iter(found)
+        return [sum(next(sums) for _ in own) / max(sum(len(one.taught) for one in own), 1) for own in lessons]
 
     def _losses(self, lessons: Sequence[Lesson]) -> Iterator[Sequence[Tensor]]:
-        for pack in packs(lessons, self._device):
+        for pack in packs(lessons, self._device, self._sees_all):
             halves = torch.autocast(self._device, self._dtype, enabled=self._dtype != torch.float32)
             with halves, disable_input_dtype_casting(self._model):
                 logits = self._model(**pack.inputs, use_cache=False).logits[0, : len(pack.targets)]
             yield torch.nn.functional.cross_entropy(logits.float(), pack.targets, reduction="none").split(pack.counts)
 
-    def _lesson(self, example: Example) -> Lesson:
-        limit = self._settings.tokens
-        if example.is_chat:
-            return Lesson(*self._template.taught(example.turns, limit))
-        tokens = self._template.text(example.text)[:limit]
-        return Lesson(tokens, [*range(1, len(tokens))])
+    def _lessons(self, example: Example) -> list[Lesson]:
+        with suppress(Invalid):  # the template refuses this order of roles
+            if example.is_chat and (rows := self._template.taught(example.turns)):
+                return [Lesson(*row).within(self._settings.tokens) for row in rows]
+        tokens = self._template.text(example.text)
+        return [Lesson(tokens, [*range(1, len(tokens))]).within(self._settings.tokens)]
+
+    @cached_property
+    def _sees_all(self) -> bool:
+        """A mask of ours would do away with a sliding window, and means nothing to a recurrent layer."""
+        config = self._model.config.get_text_config()
+        kinds = set(getattr(config, "layer_types", None) or getattr(config, "layers_block_type", None) or ())
+        has_window = getattr(config, "sliding_window", None) and not kinds
+        return not (has_window or kinds - {"full_attention"} or hasattr(config, "state_size"))
 
     @contextmanager
     def _loaded(self, weights: bytes | None) -> Iterator[list[Tensor]]:
@@ -106,6 +118,10 @@ class PeftLearner:
     @cached_property
     def _model(self) -> Any:
         """It stays in evaluation mode, so that no dropout draws lots."""
+        size = sum(path.stat().st_size for path in self._folder.glob("*.safetensors")) * self._dtype.itemsize // 2
+        if self._device == "cpu" and (free := processes.free_memory()) < size + WORKING_BYTES:
+            need = f"{(size + WORKING_BYTES) // MIB:,} MiB of memory, and {free // MIB:,} are free"
+            raise Invalid(f"No GPU is free. On a CPU, training needs about {need}. Add either.", "TooLittleMemory")
         attention = "sdpa" if self._device == "cuda" else "eager"  # on a CPU its gradient is the quicker
         base = transformers.AutoModelForCausalLM.from_pretrained(
             self._folder, dtype=self._dtype, use_safetensors=True, attn_implementation=attention

@@ -1,7 +1,7 @@
 """Several records in one row. They share their common start, such as a system prompt, and nothing else."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -20,6 +20,11 @@ class Lesson:
     taught: list[int]
     """The positions of the tokens that are to be predicted."""
 
+    def within(self, limit: int) -> "Lesson":
+        """A long prompt loses its start, so that some of the answer is left to teach."""
+        start = max(min(min(self.taught, default=0) - limit // 2, len(self.tokens) - limit), 0)
+        return Lesson(self.tokens[start : start + limit], [at - start for at in self.taught if at - start < limit])
+
 
 @dataclass(frozen=True)
 class Pack:
@@ -29,7 +34,11 @@ class Pack:
     """How many of the targets each lesson has."""
 
 
-def packs(lessons: Sequence[Lesson], device: str) -> Iterator[Pack]:
+def packs(lessons: Sequence[Lesson], device: str, may_share: bool = True) -> Iterator[Pack]:
+    if not may_share:
+        for pack in (_pack([lesson], device) for lesson in lessons):
+            yield replace(pack, inputs={name: pack.inputs[name] for name in ("input_ids", "logits_to_keep")})
+        return
     some, size = list[Lesson](), 0
     for lesson in lessons:
         if some and size + len(lesson.tokens) > PACK_TOKENS:
