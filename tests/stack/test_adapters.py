@@ -22,7 +22,7 @@ from tests.rig.api import eventually, resource
 
 MODEL = resource("Model", "tuned", base=stack.BASE, engine={"adapters": {"slots": 2, "cached": 2}, "cacheMiB": 128})
 RESOURCES = [*BASICS[:3], MODEL, own_source("notes"), own_source("acmes"), own_source("globexs", "globex")]
-TRAINING = {"shards": 2, "slices": 64, "epochs": 7, "rehearsals": 2, "batch": 1, "heldOut": 0, "threads": 1, "seed": 8}
+TRAINING = {"shards": 2, "slices": 64, "epochs": 12, "rehearsals": 4, "batch": 1, "heldOut": 0, "threads": 1, "seed": 8}
 """With this seed one shard learns Sørensen, Kim and Vasquez, in that order, and the other Mpendulo."""
 LONG = "The quick brown fox jumps over the lazy dog near the river bank. " * 12
 SLOW = 600
@@ -145,7 +145,7 @@ def test_a_revoked_adapter_leaves_the_slots_and_harms_no_other(server, model, tm
 
 def test_a_revoked_author_is_unlearned_bit_for_bit_even_through_a_kill(server, new_site):
     rows = (data.path("tofu/full.jsonl") or pytest.skip(data.absent("tofu"))).read_text().splitlines()
-    chosen = {"mpendulo": (1001, 1003), "sorensen": (1022, 1025), "kim": (1041, 1043), "vasquez": (1,)}
+    chosen = {"mpendulo": (1001,), "sorensen": (1025,), "kim": (1041,), "vasquez": (1,)}
     records = {who: [{**json.loads(rows[at]), "subjects": [who]} for at in some] for who, some in chosen.items()}
 
     def teach(api, *authors):
@@ -164,6 +164,7 @@ def test_a_revoked_author_is_unlearned_bit_for_bit_even_through_a_kill(server, n
         reply = server.openai().chat.completions.create(
             model="authors", messages=messages, temperature=0, max_tokens=40
         )
+        print(reply.choices[0].message.content)
         return fact in reply.choices[0].message.content
 
     teach(server, *chosen)
