@@ -89,11 +89,12 @@ spec:
                 default: 0.2
               adapters:
                 type: object
+                description: What happens to an Adapter that saw the content.
                 default: {}
                 properties:
                   action:
                     type: string
-                    description: For an adapter that saw the content. An imported one is always retired.
+                    description: An imported one is always retired.
                     enum:
                     - Retrain
                     - Retire

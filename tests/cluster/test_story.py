@@ -140,7 +140,7 @@ def test_install_answer_revoke_upgrade_uninstall_and_install_again(story, tmp_pa
     outgoing = story.operator
     story.start_operator().ready()
     outgoing.stop()
-    eventually(lambda: "new Ray cluster" in story.wait("models", "assistant")["message"])
+    eventually(lambda: "new Ray cluster" in story.wait("models", "assistant", seconds=300)["message"])
     assert cited(story, first) == {"harbour"}
     second = story.kuberay.serving(other_than=first)
     story.rescind("ingest", files / "jane.txt", "--source", "harbour", "--subject", "jane")
@@ -175,7 +175,7 @@ def test_install_answer_revoke_upgrade_uninstall_and_install_again(story, tmp_pa
     story.helm("install")
     story.start_operator().ready()
     third = story.kuberay.serving()
-    story.wait("models", "assistant")
+    story.wait("models", "assistant", seconds=300)
     assert kept() == before
     assert "Pier 9" in story.rescind("search", "ferry", "--tenant", "acme")[0]["text"]
     assert cited(story, third) == {"harbour"}

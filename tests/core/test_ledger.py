@@ -108,9 +108,9 @@ selectors = st.builds(
     some(names),
     st.just(()),
     some(names),
-    st.none() | names,
-    some(numbers),
-    some(names),
+    within=st.none() | names,
+    kept=some(numbers),
+    exempt=some(names),
 )
 
 

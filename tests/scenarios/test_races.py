@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import httpx
 import openai
@@ -72,7 +73,9 @@ def test_a_dependent_stream_is_cut_and_an_unrelated_one_finishes(site):
 
 def test_the_gateway_cuts_a_stream_even_if_the_engine_goes_on(site):
     site.add("northwind", "a.txt", "The zorblat is purple.")
-    site.engines.running["engine-assistant"].generate = site.engines.of("assistant").backend.generate
+    site.engines.running["engine-assistant"].generate = partial(
+        site.engines.of("assistant").backend.generate, weights=None
+    )
     dependent = stream(site, "zorblat")
     site.revoke("ends", source="northwind", until="Blocked")
     with pytest.raises(openai.APIError, match="revoked"):

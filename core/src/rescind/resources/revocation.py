@@ -112,7 +112,7 @@ class Hold(Value):
 
 class AdapterPolicy(Value):
     action: Literal["Retrain", "Retire"] = "Retrain"
-    """For an adapter that saw the content. An imported one is always retired."""
+    """An imported one is always retired."""
     meanwhile: Literal["Error", "BaseModel"] = "Error"
     """What its requests get while it is out of service. An answer from the base model is marked as such."""
     verify: bool = False
@@ -129,6 +129,7 @@ class RevocationPolicySpec(Value):
     rebuild_threshold: float = Field(0.2, ge=0, le=1)
     """Waiting erasures start at once when they cover more than this share of a collection."""
     adapters: AdapterPolicy = AdapterPolicy()
+    """What happens to an Adapter that saw the content."""
     weights: Literal["Stop", "Continue"] = "Stop"
     """What happens to a Model trained on a revoked tier."""
     holds: list[Hold] = Field([], max_length=1000)

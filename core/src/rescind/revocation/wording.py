@@ -8,6 +8,7 @@ from rescind.receipts.statement import Receipt, Times
 from rescind.resources import Model, Revocation, Target, conditions
 from rescind.revocation import scheduling
 from rescind.revocation.artifacts import Chunks, Keys
+from rescind.revocation.weights import Weights
 from rescind.settings import Settings
 from rescind.values import now
 
@@ -59,7 +60,8 @@ def receipt(tx: Transaction, revocation: Revocation, settings: Settings, adapter
     else:
         assert tombstone.stage == Stage.ERASED
         said.outcome = "Erased"
-        said.artifacts, said.versions, said.quality = evidence.artifacts, evidence.changes, evidence.quality
+        said.artifacts = [one for one in evidence.artifacts if one.kind != Weights.kind or one.count or one.probes]
+        said.versions, said.quality = evidence.changes, evidence.quality
         if evidence.erased_earlier or (spec.target.is_personal and not evidence.counts[Keys.kind]):
             said.searched.append("Other Revocations had already erased some or all of what matched. It is not counted.")
         said.distance = [
