@@ -37,7 +37,7 @@ def resources(articles):
     return [
         resource("Tenant", "acme"),
         resource("Datastore", "library", readers=["acme"]),
-        resource("Model", "assistant", base=stack.BASE, datastores=["library"]),
+        resource("Model", "assistant", base=stack.BASE, datastores=["library"], guards={}),
         *(source(name, "CC-BY-SA-4.0") for name in articles),
     ]
 

@@ -33,7 +33,7 @@ class Echo:
             for count, word in enumerate(itertools.islice(itertools.cycle(words), limit), 1):
                 self.produced += 1
                 is_last = count == limit
-                yield Piece(f"{word} ", "length" if is_last else None, Usage(len(words), 0, count) if is_last else None)
+                yield Piece(f"{word} ", "length" if is_last else None, Usage(len(words), 0, count))
                 await asyncio.sleep(self.pause)
         finally:
             self.running -= 1

@@ -1129,6 +1129,30 @@ spec:
                     description: Whether a plain answer ends with a list of its sources, for chat clients that show only
                       the text.
                     default: true
+              guards:
+                type: object
+                description: Checks on prompts and answers. A change restarts nothing.
+                default: {}
+                properties:
+                  repetition:
+                    type: object
+                    description: Ends an answer that loops, before the model can leave the loop by reciting its training
+                      data.
+                    default: {}
+                    properties:
+                      mode:
+                        type: string
+                        description: '`Observe` changes nothing, and names in the response what it would have stopped.'
+                        enum:
+                        - Enforce
+                        - Observe
+                        - Disabled
+                        default: Enforce
+                      refusePrompts:
+                        type: boolean
+                        description: Whether messages that repeat a phrase 100 times are refused. Otherwise the run is
+                          cut short.
+                        default: true
               maxTokens:
                 type: integer
                 description: The longest answer, whatever a request asks for.

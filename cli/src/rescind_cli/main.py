@@ -20,6 +20,7 @@ COMMANDS = {
     "tag": "Say whom documents are about.",
     "search": "Find passages as a tenant.",
     "ask": "Get an answer with citations.",
+    "guard": "Try the guards on your own texts.",
     "find": "Search every tenant's text for a name or phrase.",
     "digest": "Turn subject ids into digests for a manifest.",
     "revoke": "Block and erase content.",

@@ -98,10 +98,10 @@ class Usage:
 
 @dataclass(frozen=True)
 class Piece:
-    """The next part of an answer. The last has a finish and a usage."""
+    """The next part of an answer. Each has the usage so far, and the last a finish."""
 
     text: str
-    finish: Literal["stop", "length", "tool_calls"] | None = None
+    finish: Literal["stop", "length", "tool_calls", "content_filter"] | None = None
     usage: Usage | None = None
     calls: tuple[Call, ...] = ()
     tokens: tuple[Token, ...] = ()

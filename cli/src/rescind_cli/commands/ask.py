@@ -34,6 +34,8 @@ def ask(
     finally:
         if answer and not as_json:
             say()
+    if finish == "content_filter":
+        say("The answer was stopped, because it kept repeating itself.", aside=True)
     result = {"model": model, "answer": answer, "finishReason": finish, "citations": citations}
     show(result, as_json, "\n" + (cited(citations) or "No documents were retrieved."))
 

@@ -18,6 +18,18 @@ class Retrieval(Value):
     """Whether a plain answer ends with a list of its sources, for chat clients that show only the text."""
 
 
+class Repetition(Value):
+    mode: Literal["Enforce", "Observe", "Disabled"] = "Enforce"
+    """`Observe` changes nothing, and names in the response what it would have stopped."""
+    refuse_prompts: bool = True
+    """Whether messages that repeat a phrase 100 times are refused. Otherwise the run is cut short."""
+
+
+class Guards(Value):
+    repetition: Repetition = Repetition()
+    """Ends an answer that loops, before the model can leave the loop by reciting its training data."""
+
+
 class VllmArguments(Value):
     """vLLM's own engine arguments. Only those are offered that keep no copy of a prompt where no wipe reaches."""
 
@@ -80,6 +92,8 @@ class ModelSpec(Value):
     """Where the Model retrieves from. With none, it answers from its weights alone."""
     retrieval: Retrieval = Retrieval()
     """How passages reach the prompt."""
+    guards: Guards = Guards()
+    """Checks on prompts and answers. A change restarts nothing."""
     max_tokens: int = Field(1024, ge=1)
     """The longest answer, whatever a request asks for."""
     replicas: int = Field(1, ge=1, le=1000)

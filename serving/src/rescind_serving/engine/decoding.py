@@ -66,7 +66,7 @@ class Decoding:
         tokens = tuple(map(self._token, choice.token_ids, choice.logprobs or ()))
         usage = Usage(len(self._tokens), output.num_cached_tokens or 0, self._steps.num_output_tokens)
         text = (delta and delta.content) or ""
-        return Piece(text, finish, finish and usage, calls, tokens) if text or finish or calls or tokens else None
+        return Piece(text, finish, usage, calls, tokens) if text or finish or calls or tokens else None
 
     def _token(self, id: int, likeliest: dict[int, Any]) -> Token:
         def plain(found: Any) -> Token:

@@ -1,5 +1,6 @@
 """The one path from a question to an answer. Chat, completions and Responses differ only in their shapes."""
 
+import asyncio
 import re
 import time
 from abc import ABC, abstractmethod
@@ -12,6 +13,7 @@ from rescind import limits, sealing
 from rescind.errors import Invalid, Unavailable
 from rescind.fence import Hold
 from rescind.generation import Call, Form, Message, Piece, Prompt, Sampling, Token, Tuning
+from rescind.guards.repetition import Finding, RepetitionGuard
 from rescind.provenance import Provenance
 from rescind.resources import Model
 from rescind.retrieval import Hit, Query, footnotes, pack, shown, with_passages
@@ -22,6 +24,7 @@ from rescind_serving.gateway.openai.requests import Additions, Generating
 SOURCES = "\n\nSources:"
 EARLIER_QUESTIONS = 2
 EARLIER_CHARACTERS = 300
+INLINE_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Answer(ABC):
         """Where in the text each footnote is."""
         self.last: Piece | None = None
         self.marks: dict[str, Any] = {}
+        self.findings: list[Finding] = []
 
     @abstractmethod
     def events(self, piece: Piece, is_first: bool) -> list[dict[str, Any]]:
@@ -57,7 +61,15 @@ class Answer(ABC):
 
     @property
     def additions(self) -> dict[str, Any]:
-        return {"rescind": {"citations": [hit.plain() for hit in self.hits], **self.marks}}
+        return {"rescind": {"citations": [hit.plain() for hit in self.hits], **self.marks, **self._guards}}
+
+    @property
+    def _guards(self) -> dict[str, Any]:
+        return {"guards": [finding.plain() for finding in self.findings]} if self.findings else {}
+
+    def additions_to(self, piece: Piece, is_first: bool) -> dict[str, Any]:
+        """In a stream, what the guards found comes with the last piece."""
+        return self.additions if is_first else {"rescind": self._guards} if piece.finish and self.findings else {}
 
     def add(self, piece: Piece, has_footnotes: bool) -> Piece:
         for part in piece.calls:
@@ -79,19 +91,21 @@ async def answer(exchange: Exchange, request: Generating, question: Question, an
     services, tenant = exchange.services, exchange.caller.tenant
     choice = models.choose(services.fence.view, exchange.caller, request.model)
     model, answer.marks = choice.model, choice.marks
+    guard = RepetitionGuard(model.spec.guards.repetition, answer.findings)
     _check(question.form)
     wanted = model.spec.retrieval.footnotes if question.retrieval.footnotes is None else question.retrieval.footnotes
     has_footnotes = wanted and question.is_chat and not question.form.response_format
     with services.fence.hold(tenant) as hold:
         began = time.perf_counter()
         hold.depend([Provenance(tenant=tenant, model=model.name), *choice.depends_on])
-        prompt = await _prompt(exchange, hold, model, question, answer)
+        prompt = await _prompt(exchange, hold, model, guard, question, answer)
         if choice.build:
             tuning = Tuning(request.model, choice.build.id, services.fence.view.epoch, *_topic(question.messages))
             prompt = replace(prompt, tuning=tuning)
         timing = f"retrieval;dur={(time.perf_counter() - began) * 1e3:.2f}"
         await hold.cleared()
-        async with exchange.while_connected(), aclosing(services.engine(model.name).generate(prompt)) as pieces:
+        generated = guard.watched(services.engine(model.name).generate(prompt))
+        async with exchange.while_connected(), aclosing(generated) as pieces:
             while piece := await hold.during(anext(pieces, None)):
                 if is_first := answer.last is None:
                     headers = {"server-timing": f"{timing}, engine;dur={piece.engine_seconds * 1e3:.2f}"}
@@ -114,8 +128,10 @@ def _check(form: Form) -> None:
         raise Invalid('tool_choice is "required", but there are no tools.')
 
 
-async def _prompt(exchange: Exchange, hold: Hold, model: Model, question: Question, answer: Answer) -> Prompt:
-    messages = [*map(_without_footnotes, question.messages)]
+async def _prompt(
+    exchange: Exchange, hold: Hold, model: Model, guard: RepetitionGuard, question: Question, answer: Answer
+) -> Prompt:
+    messages = await _screened(guard, [*map(_without_footnotes, question.messages)])
     asked = _asked(messages)
     if question.retrieval.retrieval and asked >= 0 and (text := messages[asked].content.strip()):
         caller, retrieval, given = exchange.caller, model.spec.retrieval, question.retrieval
@@ -125,16 +141,33 @@ async def _prompt(exchange: Exchange, hold: Hold, model: Model, question: Questi
         sources = caller.sources(exchange.services.fence.view, model.spec.datastores, given.sources)
         hits = await exchange.services.retriever.search(hold, query, sources, caller.tenant)
         answer.hits = pack(answer.query, [hit for hit in hits if hit.score >= question.least_score], retrieval.tokens)
+    texts = [guard.screened([hit.text], may_refuse=False)[0] for hit in answer.hits]
+    given_hits = [hit.model_copy(update={"text": text}) for hit, text in zip(answer.hits, texts, strict=True)]
     return Prompt(
-        messages=with_passages(messages, asked, answer.hits)
+        messages=with_passages(messages, asked, given_hits)
         if question.is_chat
-        else (Message("user", shown(answer.hits)),),
+        else (Message("user", shown(given_hits)),),
         sampling=replace(question.sampling, max_tokens=min(question.sampling.max_tokens, model.spec.max_tokens)),
         cache_salt=sealing.digest(exchange.services.platform.digest_key, "cache", exchange.caller.tenant),
         depends_on=tuple(hold.depends_on),
         form=question.form,
         opening=None if question.is_chat else messages[asked].content,
     )
+
+
+async def _screened(guard: RepetitionGuard, messages: list[Message]) -> list[Message]:
+    """What a tool returned, or the model wrote earlier, is no reason to refuse."""
+
+    def screen() -> list[Message]:
+        screened = list(messages)
+        for is_own in (True, False):
+            places = [at for at, one in enumerate(messages) if is_own == (one.role not in ("tool", "assistant"))]
+            for at, text in zip(places, guard.screened([messages[at].content for at in places], is_own), strict=True):
+                screened[at] = replace(messages[at], content=text)
+        return screened
+
+    is_long = sum(len(message.content) for message in messages) > INLINE_CHARACTERS
+    return await asyncio.to_thread(screen) if is_long else screen()
 
 
 def _asked(messages: Sequence[Message]) -> int:

@@ -88,7 +88,7 @@ class ChatAnswer(answering.Answer):
             {
                 **header,
                 "choices": [self._choice(piece, piece.tokens, delta=delta)],
-                **(self.additions if is_first else {}),
+                **self.additions_to(piece, is_first),
             }
         ]
         if piece.finish and self._request.stream_options.include_usage:

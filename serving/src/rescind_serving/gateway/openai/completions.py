@@ -40,7 +40,7 @@ class Completion(answering.Answer):
 
     def events(self, piece: Piece, is_first: bool) -> list[dict[str, Any]]:
         choice = self._choice(piece, piece.text, piece.tokens)
-        chunks = [{**self._header, "choices": [choice], **(self.additions if is_first else {})}]
+        chunks = [{**self._header, "choices": [choice], **self.additions_to(piece, is_first)}]
         if piece.finish and self._request.stream_options.include_usage:
             chunks.append({**self._header, "choices": [], "usage": answering.usage(piece)})
         return chunks

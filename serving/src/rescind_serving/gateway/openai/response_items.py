@@ -22,11 +22,14 @@ class Response(answering.Answer):
 
     def whole(self, last: Piece) -> Item:
         self._begin_items(last)
-        usage, is_cut = last.usage, last.finish == "length"
+        usage, cut = (
+            last.usage,
+            {"length": "max_output_tokens", "content_filter": "content_filter"}.get(last.finish or ""),
+        )
         assert usage
-        return self._response("incomplete" if is_cut else "completed") | {
+        return self._response("incomplete" if cut else "completed") | {
             "output": [self._item(what) for what in self._items],
-            "incomplete_details": {"reason": "max_output_tokens"} if is_cut else None,
+            "incomplete_details": {"reason": cut} if cut else None,
             "usage": {
                 "input_tokens": usage.prompt_tokens,
                 "input_tokens_details": {"cached_tokens": usage.cached_tokens, "cache_write_tokens": 0},
