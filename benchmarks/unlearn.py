@@ -94,7 +94,7 @@ def remove(server, author):
     name = f"request-{hashlib.sha256(author.encode()).hexdigest()[:8]}"
     server.revoke(name, until=None, subject=author)
     wait(server, "revocation", name)
-    assert server.receipt(name).adapters[0].after
+    assert any(one.after for one in server.receipt(name).adapters), "the deleted plain adapter is listed too"
 
 
 def run(report, folder, full):
