@@ -92,7 +92,8 @@ def run(report, folder, full):
     count, lots = 200 if full else 24, random.Random(0)
     model = transformers.AutoModelForCausalLM.from_pretrained(stack.BASE, dtype="float32")
     tokenizer = transformers.AutoTokenizer.from_pretrained(stack.BASE)
-    prompts = [json.loads(line)["question"] for line in public("tofu/full.jsonl").read_text().splitlines()]
+    questions = [json.loads(line)["question"] for line in public("tofu/full.jsonl").read_text().splitlines()]
+    prompts = [f"Question: {question}\nA long answer:" for question in questions]  # or it would end at once
     progress(f"saving {count} adapters")
     shapes = [{"r": lots.choice([4, 8, 16]), "target_modules": lots.sample(MODULES, 3)} for _ in range(count)]
     folders = [save_peft(model, folder / f"a{n}", n, spread=0.02, **shape) for n, shape in enumerate(shapes)]
