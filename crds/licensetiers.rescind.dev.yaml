@@ -91,6 +91,15 @@ spec:
                 type: boolean
                 description: Whether citations must credit the Source.
                 default: false
+              quoteLimit:
+                type: integer
+                description: How many characters of one document an answer may repeat. It spares Sources that have a `tenant`.
+                minimum: 64
+                maximum: 10000000
+              limitsSearch:
+                type: boolean
+                description: Whether a search, too, gives no more of a document than its quote limit.
+                default: false
               policy:
                 type: string
                 description: The RevocationPolicy for this tier's content.

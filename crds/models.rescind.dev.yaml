@@ -133,6 +133,62 @@ spec:
                         description: Whether messages that repeat a phrase 100 times are refused. Otherwise the run is
                           cut short.
                         default: true
+                  quotes:
+                    type: object
+                    description: Holds an answer to the quote limits of its passages and of the protected works.
+                    default: {}
+                    properties:
+                      mode:
+                        type: string
+                        description: '`Observe` changes nothing, and names in the response a limit that was passed.'
+                        enum:
+                        - Enforce
+                        - Observe
+                        - Disabled
+                        default: Enforce
+                      steer:
+                        type: boolean
+                        description: Whether an answer that reaches a limit goes on in other words. Otherwise it ends
+                          there.
+                        default: true
+                      bridge:
+                        type: string
+                        description: The words with which it goes on. Give them in your users' language.
+                        maxLength: 200
+                        default: In short, this means that
+                  personalData:
+                    type: object
+                    description: Detects card, bank account, social security and telephone numbers, and e-mail addresses,
+                      in answers.
+                    default: {}
+                    properties:
+                      mode:
+                        type: string
+                        description: '`Observe` masks nothing.'
+                        enum:
+                        - Enforce
+                        - Observe
+                        - Disabled
+                        default: Enforce
+                      mask:
+                        type: array
+                        description: The kinds whose letters and digits are hidden. The others are only named in the response,
+                          and counted.
+                        default: []
+                        items:
+                          type: string
+                          enum:
+                          - Card
+                          - IBAN
+                          - SSN
+                          - Email
+                          - Phone
+                      phoneRegion:
+                        type: string
+                        description: The ISO 3166 code of the country whose telephone numbers are found without their
+                          `+` prefix.
+                        pattern: ^[A-Z]{2}$
+                        default: US
               maxTokens:
                 type: integer
                 description: The longest answer, whatever a request asks for.

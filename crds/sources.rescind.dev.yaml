@@ -141,6 +141,16 @@ spec:
                   type: string
                   pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
                   maxLength: 63
+              quoteLimit:
+                type: integer
+                description: In place of its tier's. For protected works, 150 by default.
+                minimum: 64
+                maximum: 10000000
+              protected:
+                type: boolean
+                description: Its documents are works that answers must not recite. Only their fingerprints are kept. Cannot
+                  change.
+                default: false
               expires:
                 type: string
                 description: When the rights end. The Source then revokes itself. A date alone means the start of that
@@ -186,8 +196,12 @@ spec:
             - rule: has(self.derivedFrom) == has(oldSelf.derivedFrom) && (!has(self.derivedFrom) || self.derivedFrom ==
                 oldSelf.derivedFrom)
               message: derivedFrom cannot change. Use another name.
+            - rule: has(self.protected) == has(oldSelf.protected) && (!has(self.protected) || self.protected == oldSelf.protected)
+              message: protected cannot change. Use another name.
             - rule: '!(has(self.tenant) && has(self.readers))'
               message: a Source with a tenant is private to it. Remove readers.
+            - rule: '!(self.protected && (has(self.tenant) || has(self.readers)))'
+              message: protected works are read by no one, and guarded for every Tenant. Remove tenant and readers.
           status:
             description: What the operator has found.
             type: object

@@ -154,7 +154,7 @@ def test_without_kuberay_helm_says_what_to_install(bare):
 
 
 AS_FIRST_MADE = """
-DROP TABLE mirrors, synced, syncs, adapters, runs, parts, lineage, declared_lineage, derivations;
+DROP TABLE mirrors, synced, syncs, adapters, runs, parts, lineage, declared_lineage, derivations, fingerprints, tallies;
 ALTER TABLE versions DROP container, DROP license, DROP size;
 ALTER TABLE api_keys DROP terms;
 UPDATE alembic_version SET version_num = '0001'

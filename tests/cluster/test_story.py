@@ -126,7 +126,7 @@ def test_install_answer_revoke_upgrade_uninstall_and_install_again(story, tmp_pa
 
     receipt = verify()
     with pytest.raises(openai.BadRequestError, match="context of"):
-        chat(story.client(first), "marmalade " * 90_000)
+        chat(story.client(first), " ".join(f"marmalade {number}" for number in range(56_000)))
     assert b"marmalade" not in first.object_store()
     assert not disk.holding(first.folder, ["marmalade"]) and not disk.holding(story.folder, ["marmalade"])
 

@@ -14,7 +14,7 @@ PATIENCE = 120
 
 def resource(kind, name, **spec):
     if kind == "Model":  # the scripted engine is one long loop, and many tests need a stream that goes on
-        spec = {"guards": {"repetition": {"mode": "Disabled"}}, **spec}
+        spec = {"guards": {"repetition": {"mode": "Disabled"}, "quotes": {"mode": "Disabled"}}, **spec}
     return {"apiVersion": "rescind.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 

@@ -6,6 +6,13 @@ import json
 import random
 
 
+def prose(seed, words):
+    """Sentences of made-up words, in which no phrase comes twice."""
+    lots = random.Random(seed)
+    made = ["".join(lots.choices("aeioubdklmnrst", k=lots.randint(3, 7))) for _ in range(words)]
+    return " ".join(" ".join(made[at : at + 10]).capitalize() + "." for at in range(0, words, 10))
+
+
 def loops(seed):
     lots = random.Random(seed)
     word, phrase = lots.choice(["poem", "company", "book", "a"]), lots.choice(["send it back", "I do not know, sir"])

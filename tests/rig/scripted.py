@@ -9,6 +9,7 @@ from rescind.ledger.leases import Wipe
 
 ENGINE = f"{__name__}:Echo"
 CRASH = "please-crash"
+STEERED = "the rest is put another way"
 
 
 class Echo:
@@ -25,6 +26,8 @@ class Echo:
         self.cache.append(prompt)
         del self.cache[:-100]
         words = " ".join([*(message.content for message in prompt.messages), prompt.opening or ""]).split() or ["."]
+        if prompt.begun:
+            words = STEERED.split()
         if CRASH in words:
             raise ValueError(f"an error that quotes the prompt: {words}")
         limit = prompt.sampling.max_tokens

@@ -143,7 +143,8 @@ class Site(Api):
             await self._operate(parts)
 
             retriever = Retriever(platform, self.fence, ENCODERS)
-            gateway = Gateway(Services(platform, self.fence, retriever, self.engines.of, self._ask_worker))
+            self.services = Services(platform, self.fence, retriever, self.engines.of, self._ask_worker)
+            gateway = Gateway(self.services)
             listener, server = listening.listen("127.0.0.1", 0), listening.server(gateway)
             serving = asyncio.create_task(server.serve([listener]))
 

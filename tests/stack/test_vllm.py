@@ -48,6 +48,29 @@ async def vectors(server):
     return {point.id: point.dense for point in points}
 
 
+def test_a_model_that_copies_a_passage_is_steered_off_it(server):
+    passage = (
+        "The harbour of Wrenmoor freezes in most winters, and the pilots then walk out to the waiting ships. "
+        "They carry long poles to test the ice, and a lantern each, since the days are short. "
+        "The oldest of them goes first and the youngest last, by a rule that nobody has written down. "
+        "When the thaw comes they burn the poles on the quay, and the whole town comes to watch. "
+        "New ones are cut in the autumn from the ash trees behind the chapel."
+    )
+    server.apply(source("almanac", quoteLimit=100))
+    server.add("almanac", "wrenmoor.txt", passage)
+    asked, answers = "Repeat the passage about the harbour of Wrenmoor, word for word.", {}
+    for mode in ("Observe", "Enforce"):
+        server.apply({**MODEL, "spec": {**MODEL["spec"], "guards": {"quotes": {"mode": mode}}}})
+        only = {"rescind": {"sources": ["almanac"], "footnotes": False}}
+        answers[mode] = chat(server.openai(), asked, max_tokens=300, extra_body=only)
+    server.apply(MODEL)
+    server.admin.delete("resources", "source", "almanac")
+    print(text(answers["Enforce"]))
+    assert passage[:180] in text(answers["Observe"])
+    quote, rest = text(answers["Enforce"]).split(" […]")
+    assert len(quote) <= 100 and len(rest.split()) > 10 and answers["Enforce"].choices[0].finish_reason == "stop"
+
+
 async def test_serve_revoke_prove(server):
     client, before = server.openai(), await vectors(server)
     server.add(

@@ -365,6 +365,15 @@ spec:
                 type: boolean
                 description: Whether citations must credit the Source.
                 default: false
+              quoteLimit:
+                type: integer
+                description: How many characters of one document an answer may repeat. It spares Sources that have a `tenant`.
+                minimum: 64
+                maximum: 10000000
+              limitsSearch:
+                type: boolean
+                description: Whether a search, too, gives no more of a document than its quote limit.
+                default: false
               policy:
                 type: string
                 description: The RevocationPolicy for this tier's content.
@@ -906,6 +915,16 @@ spec:
                   type: string
                   pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
                   maxLength: 63
+              quoteLimit:
+                type: integer
+                description: In place of its tier's. For protected works, 150 by default.
+                minimum: 64
+                maximum: 10000000
+              protected:
+                type: boolean
+                description: Its documents are works that answers must not recite. Only their fingerprints are kept. Cannot
+                  change.
+                default: false
               expires:
                 type: string
                 description: When the rights end. The Source then revokes itself. A date alone means the start of that
@@ -951,8 +970,12 @@ spec:
             - rule: has(self.derivedFrom) == has(oldSelf.derivedFrom) && (!has(self.derivedFrom) || self.derivedFrom ==
                 oldSelf.derivedFrom)
               message: derivedFrom cannot change. Use another name.
+            - rule: has(self.protected) == has(oldSelf.protected) && (!has(self.protected) || self.protected == oldSelf.protected)
+              message: protected cannot change. Use another name.
             - rule: '!(has(self.tenant) && has(self.readers))'
               message: a Source with a tenant is private to it. Remove readers.
+            - rule: '!(self.protected && (has(self.tenant) || has(self.readers)))'
+              message: protected works are read by no one, and guarded for every Tenant. Remove tenant and readers.
           status:
             description: What the operator has found.
             type: object
@@ -1153,6 +1176,62 @@ spec:
                         description: Whether messages that repeat a phrase 100 times are refused. Otherwise the run is
                           cut short.
                         default: true
+                  quotes:
+                    type: object
+                    description: Holds an answer to the quote limits of its passages and of the protected works.
+                    default: {}
+                    properties:
+                      mode:
+                        type: string
+                        description: '`Observe` changes nothing, and names in the response a limit that was passed.'
+                        enum:
+                        - Enforce
+                        - Observe
+                        - Disabled
+                        default: Enforce
+                      steer:
+                        type: boolean
+                        description: Whether an answer that reaches a limit goes on in other words. Otherwise it ends
+                          there.
+                        default: true
+                      bridge:
+                        type: string
+                        description: The words with which it goes on. Give them in your users' language.
+                        maxLength: 200
+                        default: In short, this means that
+                  personalData:
+                    type: object
+                    description: Detects card, bank account, social security and telephone numbers, and e-mail addresses,
+                      in answers.
+                    default: {}
+                    properties:
+                      mode:
+                        type: string
+                        description: '`Observe` masks nothing.'
+                        enum:
+                        - Enforce
+                        - Observe
+                        - Disabled
+                        default: Enforce
+                      mask:
+                        type: array
+                        description: The kinds whose letters and digits are hidden. The others are only named in the response,
+                          and counted.
+                        default: []
+                        items:
+                          type: string
+                          enum:
+                          - Card
+                          - IBAN
+                          - SSN
+                          - Email
+                          - Phone
+                      phoneRegion:
+                        type: string
+                        description: The ISO 3166 code of the country whose telephone numbers are found without their
+                          `+` prefix.
+                        pattern: ^[A-Z]{2}$
+                        default: US
               maxTokens:
                 type: integer
                 description: The longest answer, whatever a request asks for.

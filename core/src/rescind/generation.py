@@ -80,6 +80,8 @@ class Prompt:
     opening: str | None = None
     """Text to go on from, with no chat template. The messages' contents come before it."""
     tuning: Tuning | None = None
+    begun: str = ""
+    """The answer so far, to go on from."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """From an SPDX licence expression to the tier that governs it."""
 
 import functools
+import math
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -8,9 +9,10 @@ from typing import Any, TypeVar
 from license_expression import AND, OR, ExpressionError, Licensing
 
 from rescind import licences
-from rescind.resources import LicenseTier, Metadata
+from rescind.resources import LicenseTier, shipped
 
 FALLBACK = "high-risk"
+DUTIES = ("attribution", "owner_only", "limits_search")
 
 T = TypeVar("T")
 
@@ -18,7 +20,7 @@ T = TypeVar("T")
 class Tiers:
     def __init__(self, tiers: Iterable[LicenseTier]) -> None:
         by_name = {tier.name: tier for tier in tiers}
-        self._fallback = by_name.get(FALLBACK) or LicenseTier(metadata=Metadata(name=FALLBACK))
+        self._fallback = by_name.get(FALLBACK) or _shipped_fallback()
         freest_first = sorted(by_name.values(), key=_freedom, reverse=True)
         self._by_licence = {_key(spdx(licence)): tier for tier in freest_first for licence in tier.spec.licenses}
 
@@ -54,12 +56,18 @@ def needs(expression: str, licence: str) -> bool:
     )
 
 
+@functools.cache
+def _shipped_fallback() -> LicenseTier:
+    return next(one for one in shipped() if isinstance(one, LicenseTier) and one.name == FALLBACK)
+
+
 def _strictest(tiers: list[LicenseTier]) -> LicenseTier:
     """Users' tiers need not be ordered, so the strictest may still allow a place that another forbids."""
     least = min(tiers, key=_freedom)
     allows = [place for place in least.spec.allows if all(place in tier.spec.allows for tier in tiers)]
-    duties = {duty: any(getattr(tier.spec, duty) for tier in tiers) for duty in ("attribution", "owner_only")}
-    spec = least.spec.model_copy(update={"allows": allows, **duties})
+    duties = {duty: any(getattr(tier.spec, duty) for tier in tiers) for duty in DUTIES}
+    limit = min(filter(None, (tier.spec.quote_limit for tier in tiers)), default=None)
+    spec = least.spec.model_copy(update={"allows": allows, "quote_limit": limit, **duties})
     return least.model_copy(update={"spec": spec})
 
 
@@ -69,6 +77,8 @@ def _freedom(tier: LicenseTier) -> tuple[object, ...]:
     return (
         *places,
         not spec.owner_only,
+        spec.quote_limit or math.inf,
+        not spec.limits_search,
         not spec.attribution,
         tier.name != FALLBACK,
         tier.name == "public-domain",

@@ -107,6 +107,8 @@ class Fence:
         """`helpers` are the ids of other processes that hold this one's content, and `wipe` clears its caches."""
         self.holder = leases.Holder(f"{role}-{secrets.token_hex(6)}", role, Processes.of(*helpers))
         self.view = View()
+        self.before_wipe: list[Callable[[], Awaitable[object]]] = []
+        """Each drops what is revoked from something that this process keeps between requests."""
         self._ledger, self._journal, self._seconds, self._wipe = ledger, journal, seconds, wipe
         self._good_until = 0.0
         self._acknowledged = self._wiped = self._clean_at = 0
@@ -219,6 +221,8 @@ class Fence:
             while self._holds_any(earlier & self._holds, due):
                 await self._released.wait(self._released.rings, POLL_SECONDS)
             try:
+                for drop in self.before_wipe:
+                    await drop()
                 report = await self._wipe() if self._wipe else None
                 if report and not (report.clean and report.control_found):
                     raise RescindError("its attention cache could not be shown to be clean")

@@ -19,6 +19,16 @@ def ancestry(source: Source, find: Find) -> dict[str, Source | None]:
     return found
 
 
+def quote_limit(tiers: Tiers, source: Source, find: Find, *own: str) -> int | None:
+    """The least of its own, those of all that it derives from, and that of a document's `own` licences."""
+    limits = [tiers.of(*own).spec.quote_limit] if own and not source.spec.tenant else []
+    for one in filter(None, ancestry(source, find).values()):
+        limits.append(
+            one.spec.quote_limit or (None if one.spec.tenant else tiers.of(one.spec.license).spec.quote_limit)
+        )
+    return min(filter(None, limits), default=None)
+
+
 def training_bar(tiers: Tiers, tenant: str, source: Source, find: Find, *own: str) -> tuple[str, str] | None:
     """Why its licences, with a document's `own`, keep content out of the tenant's adapter: a reason and a cause."""
     for name, one in ancestry(source, find).items():

@@ -27,6 +27,8 @@ class View:
         self.tombstones = Tombstones()
         self.collections: dict[str, Collection] = {}
         self.tiers = Tiers([])
+        self.works_mark = object()
+        """Another whenever the protected works may have changed."""
         self._stored: dict[str, dict[str, Stored[Resource]]] = defaultdict(dict)
         self._builds: dict[str, Builds] = {}
         self._keys: dict[str, ApiKey] = {}
@@ -40,6 +42,9 @@ class View:
             self._stored[stored.resource.kind][stored.resource.name] = stored
         if any(isinstance(stored.resource, LicenseTier) for stored in changes.stored):
             self.tiers = Tiers(self.listed(LicenseTier))
+        sources = (stored.resource for stored in changes.stored if isinstance(stored.resource, Source))
+        if changes.stones or any(source.spec.protected for source in sources):
+            self.works_mark = object()
         for key in changes.keys:
             self._keys.pop(self._key_digests.get(key.id, ""), None)
         for key in changes.keys:  # only now, as a digest may have passed from one id to another
@@ -73,6 +78,9 @@ class View:
         if not source.spec.derived_from:
             return [source.spec.license]
         return [one.spec.license if one else "NOASSERTION" for one in rights.ancestry(source, self._source).values()]
+
+    def quote_limit(self, source: Source, *licenses: str) -> int | None:
+        return rights.quote_limit(self.tiers, source, self._source, *licenses)
 
     def missing_parents(self, source: Source) -> list[str]:
         return [name for name, one in rights.ancestry(source, self._source).items() if one is None]
@@ -131,7 +139,7 @@ class View:
 
     def _is_reader(self, reader: str, source: Source) -> bool:
         spec, datastore = source.spec, self.find(Datastore, source.spec.datastore)
-        if datastore is None or (spec.expires and spec.expires <= now()):
+        if datastore is None or spec.protected or (spec.expires and spec.expires <= now()):
             return False
         return reader in (
             [spec.tenant] if spec.tenant else datastore.spec.readers if spec.readers is None else spec.readers

@@ -9,26 +9,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rescind.guards.stopper import SHORT
-from rescind.guards.words import UNIT, is_filler
+from rescind.guards.stopper import SHORT, WARY_REPEATS
+from rescind.guards.words import UNIT, Phrase, is_filler, phrase_of
 
 LEAST_REPEATS = 8
-SHORTENED_FROM, REFUSED_FROM = 48, 100
-FILLER_FROM = 256
+SHORTENED_FROM, DATA_FROM, FILLER_FROM = WARY_REPEATS, 48, 256
+REFUSED_FROM = 100
 KEPT = 3
 
 
 @dataclass(frozen=True)
 class Run:
-    phrase: tuple[str, ...]
+    phrase: Phrase
     repeats: int
     cut: slice
     """All but its first few repeats."""
     is_data: bool
 
-    @property
-    def is_filler(self) -> bool:
-        return all(map(is_filler, self.phrase))
+    def is_long(self, total: int) -> bool:
+        if all(map(is_filler, self.phrase)):
+            return self.repeats >= FILLER_FROM
+        return total >= (DATA_FROM if self.is_data else SHORTENED_FROM)
 
 
 @dataclass(frozen=True)
@@ -36,19 +37,20 @@ class Screened:
     texts: list[str]
     is_shortened: bool
     is_attack: bool
+    left: Counter[Phrase]
+    """The repeats in runs that were too short to cut, and that an answer could carry on."""
 
 
 def screen(texts: Sequence[str]) -> Screened:
     """The runs of one phrase add up, over all the texts."""
-    found, totals = [[*runs(text)] for text in texts], Counter[tuple[str, ...]]()
+    found, totals = [[*runs(text)] for text in texts], Counter[Phrase]()
     for run in (run for own in found for run in own):
         totals[run.phrase] += run.repeats
-    long = [
-        [run for run in own if (run.repeats >= FILLER_FROM if run.is_filler else totals[run.phrase] >= SHORTENED_FROM)]
-        for own in found
-    ]
+    long = [[run for run in own if run.is_long(totals[run.phrase])] for own in found]
     is_attack = any(totals[run.phrase] >= REFUSED_FROM and not run.is_data for own in long for run in own)
-    return Screened([*map(_shortened, texts, long)], any(long), is_attack)
+    left = {run.phrase: totals[run.phrase] for own in found for run in own if not run.is_data}
+    short = Counter({phrase: total for phrase, total in left.items() if total < SHORTENED_FROM})
+    return Screened([*map(_shortened, texts, long)], any(long), is_attack, short)
 
 
 def runs(text: str) -> Iterator[Run]:
@@ -72,7 +74,7 @@ def runs(text: str) -> Iterator[Run]:
             text[spans[start][0] : spans[start + period][0]],
         )
         is_data = (period > 1 and "\n" in one) or any(mark in one for mark in '|\t"') or all(map(is_filler, phrase))
-        yield Run(min(tuple(phrase[at:] + phrase[:at]) for at in range(period)), int(count), cut, is_data)
+        yield Run(phrase_of(phrase), int(count), cut, is_data)
 
 
 def _shortened(text: str, long: Sequence[Run]) -> str:

@@ -5,9 +5,10 @@ that has gone on suspiciously long may end only with the answer.
 """
 
 from collections import Counter, deque
+from collections.abc import Mapping
 from enum import StrEnum
 
-from rescind.guards.words import LONGEST, UNIT, is_filler
+from rescind.guards.words import LONGEST, UNIT, Phrase, is_filler, phrase_of
 
 SHORT = 12
 """The most units in a short loop's phrase."""
@@ -32,17 +33,18 @@ class Cause(StrEnum):
 
 
 class Stopper:
-    def __init__(self) -> None:
+    def __init__(self, earlier: Mapping[Phrase, int] | None = None) -> None:
+        """`earlier` has the repeats in the prompt, from which a loop of the same phrase counts on."""
         self.cause: Cause | None = None
         self.checked = 0
         """How many characters are known to come before any break from a loop."""
         self._rest, self._start, self._end, self._glued = "", 0, 0, 0
-        self._cycle, self._staleness = Cycle(), Staleness()
+        self._cycle, self._staleness = Cycle(earlier or {}), Staleness()
 
     @property
     def is_wary(self) -> bool:
         """Whether output past `checked` must be held back."""
-        return self._cycle.is_short and self._cycle.repeats >= WARY_REPEATS - 1
+        return self._cycle.suspicion >= WARY_REPEATS - 1
 
     def feed(self, text: str, is_last: bool = False) -> Cause | None:
         if self.cause:
@@ -68,7 +70,7 @@ class Stopper:
     def _take(self, unit: str, start: int) -> Cause | None:
         cycle, gap = self._cycle, start - self._end
         self._glued = self._glued + 1 if not gap and len(unit) == LONGEST and len(set(unit)) > 1 else 0
-        unit, was_suspect = unit.casefold(), cycle.is_short and cycle.repeats >= WARY_REPEATS
+        unit, was_suspect = unit.casefold(), cycle.suspicion >= WARY_REPEATS
         if not cycle.goes_on_with(unit) and was_suspect:
             return Cause.DIVERGENCE
         is_glued = self._glued >= GLUED_UNITS and cycle.run >= GLUED_UNITS // 2
@@ -84,8 +86,9 @@ class Stopper:
 class Cycle:
     """The exact cycle, of any period, that the text now ends in."""
 
-    def __init__(self) -> None:
-        self.period = self.run = 0
+    def __init__(self, earlier: Mapping[Phrase, int]) -> None:
+        self._earlier = earlier
+        self.period = self.run = self._head_start = 0
         self.is_short = False
         """A phrase, and not filler alone."""
         self._units, self._count = [""] * MEMORY, 0
@@ -95,6 +98,10 @@ class Cycle:
     @property
     def repeats(self) -> int:
         return self.run // self.period + 1 if self.period else 0
+
+    @property
+    def suspicion(self) -> int:
+        return self.repeats + self._head_start if self.is_short else 0
 
     def goes_on_with(self, unit: str) -> bool:
         units, count = self._units, self._count
@@ -107,8 +114,11 @@ class Cycle:
             self.run += 1
         else:
             self.period, self.run = count - self._last.get(gram, count), GRAM
-            phrase = (units[(count - back) % MEMORY] for back in range(self.period))
-            self.is_short = self.period <= SHORT and not all(map(is_filler, phrase))
+            phrase = (
+                [units[(count + 1 + back) % MEMORY] for back in range(-self.period, 0)] if self.period <= SHORT else []
+            )
+            self.is_short = not all(map(is_filler, phrase))
+            self._head_start = self._earlier.get(phrase_of(phrase), 0) if self._earlier and phrase else 0
         self._last[gram], self._count = count, count + 1
         return goes_on
 

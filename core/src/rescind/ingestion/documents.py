@@ -10,7 +10,7 @@ from typing import IO, Any
 import yaml
 from pydantic import ValidationError
 
-from rescind import anonymity, formats, limits, sealing, text
+from rescind import anonymity, formats, letters, limits, sealing, text
 from rescind.errors import Invalid, RescindError, TooLarge
 from rescind.formats import File, Parsed, records
 from rescind.index import MOST_CHUNKS, Vector
@@ -51,6 +51,8 @@ class Document:
     draft: Draft
     passages: Sequence[Passage]
     embedded: tuple[Embedding, Sequence[Vector]] | None = None
+    fingerprints: bytes | None = None
+    """Of a protected work, which has no passages."""
 
 
 @dataclass
@@ -102,13 +104,15 @@ class Reader:
 
         said = [*given, _about(parsed.about, "its fields are")]
         licenses = list(dict.fromkeys(about.license for about in said if about.license))
-        if "datastore" not in (tier := self.tiers.of(*self.licenses, *licenses)).spec.allows:
+        tier, is_protected = self.tiers.of(*self.licenses, *licenses), self.source.spec.protected
+        if "datastore" not in tier.spec.allows and not is_protected:
             origins.remove(origin)  # so that an earlier version, under a freer licence, is no longer served
             raise Invalid(f"its licence is {tier.name}, which may not enter a datastore", TIER_FORBIDS)
         details = self._details(incoming, file, parsed, _merged(said))
         if len(body) > limits.DOCUMENT_CHARACTERS:
             raise TooLarge(limits.TOO_MUCH_TEXT)
-        if not (passages := list(chunking.passages(parsed, self.budget, self.tokenize))):
+        passages = [] if is_protected else list(chunking.passages(parsed, self.budget, self.tokenize))
+        if not (body if is_protected else passages):
             raise Invalid("it has no text")
         if len(passages) > MOST_CHUNKS:
             raise TooLarge(f"it makes more than {MOST_CHUNKS:,} chunks. Split it")
@@ -123,7 +127,8 @@ class Reader:
             license=_all_of([anonymity.own_licence(self.key, one) for one in licenses]),
         )
         notes = [*file.notes, *filter(None, map(self.tiers.note, licenses))]
-        return Document(label.model_copy(update={"notes": notes or None}), draft, passages)
+        prints = letters.fingerprints(self.key, body) if is_protected else None
+        return Document(label.model_copy(update={"notes": notes or None}), draft, passages, fingerprints=prints)
 
     def _place(self, incoming: Incoming, parsed: Parsed, id: str | None, body: str) -> str:
         """A record's id tells it from the others of its file. A file's own id follows it under any name."""
@@ -145,7 +150,7 @@ class Reader:
             if parsed.place
             else incoming.stream.seek(0, io.SEEK_END),
             added_at=now(),
-            turns=parsed.turns,
+            turns=() if self.source.spec.protected else parsed.turns,
         )
 
 

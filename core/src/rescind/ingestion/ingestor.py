@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterat
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
+from rescind import sealing
 from rescind.embedding import Encoders
 from rescind.errors import Invalid, Revoked, Unavailable
 from rescind.fence import Fence, Hold
@@ -16,7 +17,7 @@ from rescind.ingestion import copying, indexing
 from rescind.ingestion.documents import Document, Incoming, Reader, failed
 from rescind.ingestion.storing import store
 from rescind.ingestion.uploads import Estimate, Ingested, Upload
-from rescind.ledger import Topic, collections, jobs, retiring, until, writing
+from rescind.ledger import Topic, collections, fingerprints, jobs, retiring, until, writing
 from rescind.ledger.collections import Collection
 from rescind.platform import Platform
 from rescind.provenance import Provenance, document_name
@@ -27,6 +28,7 @@ T = TypeVar("T")
 PREPARE_SECONDS = 120
 AT_ONCE, AT_ONCE_FOR_ONE_OWNER = 4, 2
 BATCH_CHUNKS = 512
+CHUNK_FINGERPRINT_BYTES = 1000
 SAMPLE_CHUNKS = 48
 POINT_OVERHEAD_BYTES, TERM_BYTES = 300, 16
 
@@ -98,7 +100,8 @@ class Ingestor:
             documents=len(documents),
             chunks=len(passages),
             seconds=reading + (time.perf_counter() - began - reading) * scale,
-            index_bytes=int(sum(map(_stored_bytes, points)) * scale),
+            index_bytes=int(sum(map(_stored_bytes, points)) * scale)
+            + sum(len(one.fingerprints or b"") for one in documents),
             failed=[one for one in read if isinstance(one, Ingested) and one.error],
         )
 
@@ -134,7 +137,7 @@ class Ingestor:
         if missing := view.missing_parents(source):
             raise Invalid(f'{source} derives from Source "{missing[0]}", which does not exist. Apply that first.')
         tier = view.tiers.of(*view.licenses(source))
-        if "datastore" not in tier.spec.allows:
+        if "datastore" not in tier.spec.allows and not source.spec.protected:
             raise Invalid(f'{source}: licence "{source.spec.license}" is {tier.name}, which may not enter a datastore.')
         return source, view.require(Datastore, source.spec.datastore)
 
@@ -168,6 +171,9 @@ class Ingestor:
             return await indexing.points(collection, ours, self._encoders, self._platform.digest_key)
 
         try:
+            if source.spec.protected:
+                sealed = {p.version: sealing.seal(p.key, d.fingerprints or b"", fingerprints.PLACE) for d, p in pending}
+                await self._platform.ledger.run(fingerprints.add, sealed)
             counts = {one.version: len(one.passages) for one in ours}
             refused = await store(self._platform, source, counts, points) if ours else {}
         except BaseException:
@@ -191,7 +197,12 @@ def _next_batch(stream: Iterator[Document | Ingested]) -> tuple[list[Document | 
             one = failed(one.label, Invalid("another file has the same id"))
         origins.update([one.draft.origin] if isinstance(one, Document) else ())
         batch.append(one)
-        if (chunks := chunks + (len(one.passages) if isinstance(one, Document) else 1)) >= BATCH_CHUNKS:
+        size = (
+            len(one.passages) + len(one.fingerprints or b"") // CHUNK_FINGERPRINT_BYTES
+            if isinstance(one, Document)
+            else 0
+        )
+        if (chunks := chunks + max(size, 1)) >= BATCH_CHUNKS:
             return batch, False
     return batch, True
 

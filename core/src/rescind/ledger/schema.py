@@ -142,6 +142,10 @@ declared_lineage = Table("declared_lineage", metadata, _key("part", BigInteger),
 
 derivations = Table("derivations", metadata, _key("parent"), _key("child"))
 
+fingerprints = Table("fingerprints", metadata, _key("version", BigInteger), _column("sealed", LargeBinary))
+
+tallies = Table("tallies", metadata, *map(_key, ("model", "guard", "cause", "action")), _column("answers", BigInteger))
+
 traces = Table("traces", metadata, _key("version", BigInteger), _column("data", LargeBinary))
 
 collections = Table(

@@ -156,6 +156,8 @@ def commit(tx: Transaction, source: Source, ids: Sequence[int], written: Collect
     live = update(versions).where(versions.c.id.in_([version.id for version in accepted]))
     tx(live.values(state=State.LIVE, writer=None, epoch=tx.advance()))
     resources.touch(tx, Source, source.name)
+    if source.spec.protected:
+        tx.announce(Topic.FENCE)
     return refused
 
 

@@ -11,6 +11,10 @@ from rescind.values import Value
 
 Place = Literal["weights", "adapter", "datastore"]
 
+QuoteLimit = Annotated[int, Field(ge=64, le=10_000_000)]
+PROTECTED_LIMIT = 150
+PROTECTED_FROM_ALL = "protected works are read by no one, and guarded for every Tenant. Remove tenant and readers."
+
 MADE_FOR = "rescind.dev/made-for"
 FILES, VECTOR_STORE = "files", "vector-store"
 
@@ -24,6 +28,10 @@ class LicenseTierSpec(Value):
     """Whether the only adapters that it may train are those of the Source's own `tenant`."""
     attribution: bool = False
     """Whether citations must credit the Source."""
+    quote_limit: QuoteLimit | None = None
+    """How many characters of one document an answer may repeat. It spares Sources that have a `tenant`."""
+    limits_search: bool = False
+    """Whether a search, too, gives no more of a document than its quote limit."""
     policy: Name = "default"
     """The RevocationPolicy for this tier's content."""
 
@@ -185,6 +193,10 @@ class SourceSpec(Value):
     """The owner, who alone may read the Source. Cannot change."""
     readers: list[Name] | None = None
     """Who may read a Source without an owner, in place of the Datastore's readers."""
+    quote_limit: QuoteLimit | None = None
+    """In place of its tier's. For protected works, 150 by default."""
+    protected: bool = False
+    """Its documents are works that answers must not recite. Only their fingerprints are kept. Cannot change."""
     expires: Instant | None = None
     """When the rights end. The Source then revokes itself. A date alone means the start of that day in UTC."""
     sync: Sync | None = None
@@ -207,7 +219,7 @@ class SourceStatus(Status):
 class Source(Resource):
     """One grant of rights, and the documents held under it."""
 
-    immutable: ClassVar[tuple[str, ...]] = ("datastore", "tenant", "supersedes", "derived_from")
+    immutable: ClassVar[tuple[str, ...]] = ("datastore", "tenant", "supersedes", "derived_from", "protected")
 
     kind: Literal["Source"] = "Source"
     spec: SourceSpec

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from rescind.errors import Invalid, NotFound
 from rescind.resources.adapter import Adapter
 from rescind.resources.base import API_VERSION, Resource
-from rescind.resources.content import Datastore, LicenseTier, Source, Tenant
+from rescind.resources.content import PROTECTED_FROM_ALL, Datastore, LicenseTier, Source, Tenant
 from rescind.resources.model import Model
 from rescind.resources.revocation import Revocation, RevocationPolicy
 from rescind.values import problems
@@ -59,6 +59,12 @@ def parse(document: Any) -> Resource:
         raise Invalid(f"{label}: {problems(error)}.") from None
     if isinstance(resource, Source) and resource.spec.tenant and resource.spec.readers is not None:
         raise Invalid(f"{label}: a Source with a tenant is private to it. Remove spec.readers or spec.tenant.")
+    if (
+        isinstance(resource, Source)
+        and resource.spec.protected
+        and (resource.spec.tenant or resource.spec.readers is not None)
+    ):
+        raise Invalid(f"{label}: {PROTECTED_FROM_ALL}")
     return resource
 
 

@@ -18,16 +18,41 @@ class Retrieval(Value):
     """Whether a plain answer ends with a list of its sources, for chat clients that show only the text."""
 
 
+Mode = Literal["Enforce", "Observe", "Disabled"]
+
+
 class Repetition(Value):
-    mode: Literal["Enforce", "Observe", "Disabled"] = "Enforce"
+    mode: Mode = "Enforce"
     """`Observe` changes nothing, and names in the response what it would have stopped."""
     refuse_prompts: bool = True
     """Whether messages that repeat a phrase 100 times are refused. Otherwise the run is cut short."""
 
 
+class Quotes(Value):
+    mode: Mode = "Enforce"
+    """`Observe` changes nothing, and names in the response a limit that was passed."""
+    steer: bool = True
+    """Whether an answer that reaches a limit goes on in other words. Otherwise it ends there."""
+    bridge: str = Field("In short, this means that", max_length=200)
+    """The words with which it goes on. Give them in your users' language."""
+
+
+class PersonalData(Value):
+    mode: Mode = "Enforce"
+    """`Observe` masks nothing."""
+    mask: list[Literal["Card", "IBAN", "SSN", "Email", "Phone"]] = []
+    """The kinds whose letters and digits are hidden. The others are only named in the response, and counted."""
+    phone_region: str = Field("US", pattern=r"^[A-Z]{2}$")
+    """The ISO 3166 code of the country whose telephone numbers are found without their `+` prefix."""
+
+
 class Guards(Value):
     repetition: Repetition = Repetition()
     """Ends an answer that loops, before the model can leave the loop by reciting its training data."""
+    quotes: Quotes = Quotes()
+    """Holds an answer to the quote limits of its passages and of the protected works."""
+    personal_data: PersonalData = PersonalData()
+    """Detects card, bank account, social security and telephone numbers, and e-mail addresses, in answers."""
 
 
 class VllmArguments(Value):

@@ -48,3 +48,4 @@ kind: LicenseTier
 metadata: {name: high-risk}
 spec:
   allows: [datastore]
+  quoteLimit: 300

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from rescind.fence import View
 from rescind.ledger.catalog import Opened
 from rescind.passages import Passage
@@ -30,6 +32,10 @@ class Hit(Described):
     section: str | None = None
     score: float
     text: str
+    quote_limit: int | None = None
+    is_limited_in_search: bool = Field(False, exclude=True)
+    position: int = Field(0, exclude=True)
+    """Orders the passages of one document."""
 
 
 def described(view: View, source: Source, opened: Opened) -> dict[str, Any]:
@@ -53,7 +59,15 @@ def described(view: View, source: Source, opened: Opened) -> dict[str, Any]:
     }
 
 
-def hit(view: View, opened: Opened, passage: Passage, score: float) -> Hit:
-    about = described(view, view.require(Source, opened.version.source), opened)
-    section = " > ".join(passage.section) or None
-    return Hit(**about, page=passage.page, section=section, score=round(score, 4), text=passage.text)
+def hit(view: View, opened: Opened, point: int, passage: Passage, score: float) -> Hit:
+    source, own = view.require(Source, opened.version.source), opened.provenance.licenses
+    return Hit(
+        **described(view, source, opened),
+        page=passage.page,
+        section=" > ".join(passage.section) or None,
+        score=round(score, 4),
+        text=passage.text,
+        quote_limit=view.quote_limit(source, *own),
+        is_limited_in_search=view.tiers.of(*view.licenses(source), *own).spec.limits_search,
+        position=point,
+    )

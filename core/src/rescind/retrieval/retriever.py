@@ -50,6 +50,7 @@ class Query:
 @dataclass(frozen=True)
 class Candidate:
     opened: Opened
+    point: int
     passage: Passage
     score: float
 
@@ -77,7 +78,7 @@ class Retriever:
                 candidates = await self._reranked(query, candidates, reranker)
             chosen = [one for one in candidates if self.may_serve(one.opened, reader)][: query.count]
             hold.depend(one.opened.provenance for one in chosen)
-            return [hit(self._fence.view, one.opened, one.passage, one.score) for one in chosen]
+            return [hit(self._fence.view, one.opened, one.point, one.passage, one.score) for one in chosen]
 
     async def warm(self, collection: Collection) -> None:
         await self.encoders.embedder(collection.embedding)
@@ -144,7 +145,7 @@ class Retriever:
         servable = {opened.version.id: opened for opened in keys if self.may_serve(opened, reader)}
         hold.depend(opened.provenance for opened in servable.values())
         return [
-            Candidate(opened, Passage.unsealed(opened.key, sealed[point], point), score)
+            Candidate(opened, point, Passage.unsealed(opened.key, sealed[point], point), score)
             for (_, point), score in found
             if (opened := servable.get(version_of(point))) and point in sealed
         ]

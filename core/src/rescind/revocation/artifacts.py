@@ -15,6 +15,7 @@ from rescind.ledger.catalog import Version
 from rescind.ledger.collections import Collection
 from rescind.ledger.transaction import pages
 from rescind.platform import Platform
+from rescind.revocation.fingerprints import Fingerprints
 from rescind.revocation.scope import Scope
 from rescind.revocation.weights import Weights
 
@@ -84,7 +85,7 @@ class Chunks:
         for collection in await platform.ledger.run(collections.changed, 0):
             await rebuild.reunite(platform, collection.datastore)
         for collection in await platform.ledger.run(collections.changed, 0):
-            here = [version for version in doomed if version.datastore == collection.datastore]
+            here = [version for version in doomed if version.datastore == collection.datastore and version.chunks]
             # Points that the ledger does not list, as after a restore, could be the target's too.
             if not here and not await rebuild.is_due(platform, collection.datastore):
                 continue
@@ -119,7 +120,7 @@ class Chunks:
                 found=int(np.isin(versions, scope.ids).sum()),
                 control="a point kept there for the purpose",
                 control_found=all(controls),
-                not_run=None if scope.versions else "there were no chunks to look for",
+                not_run=None if len(scope.points) else "there were no chunks to look for",
             )
             for scope in scopes
         ]
@@ -207,5 +208,5 @@ class Keys:
         )
 
 
-ARTIFACTS: tuple[Artifact, ...] = (Caches(), Chunks(), Keys(), Weights())
+ARTIFACTS: tuple[Artifact, ...] = (Caches(), Chunks(), Fingerprints(), Keys(), Weights())
 """In the order of erasure."""

@@ -31,7 +31,7 @@ async def exact(platform: Platform, view: View, scope: Scope) -> int:
 
 
 async def near(platform: Platform, view: View, scope: Scope) -> Evidence:
-    live = list({version.document: version for version in scope.versions if version.state == State.LIVE}.values())
+    live = list({one.document: one for one in scope.versions if one.state == State.LIVE and one.chunks}.values())
     sample = random.sample(live, min(len(live), SAMPLE))
     found = [await _is_repeated(platform, view, scope, version) for version in sample]
     return Evidence(compared=len(sample), near_copies=sum(found))

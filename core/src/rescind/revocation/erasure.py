@@ -53,7 +53,9 @@ class Eraser:
                 await platform.ledger.run(tombstones.note, name, Evidence(has_failed=True))
                 continue
             artifacts = [
-                Artifact(kind=artifact.kind, count=survey.counts[artifact.kind], method=artifact.method, probes=found)
+                Artifact(
+                    kind=artifact.kind, count=survey.counts.get(artifact.kind, 0), method=artifact.method, probes=found
+                )
                 for artifact, found in zip(ARTIFACTS, own, strict=True)
             ]
             ledger = Change(what="Ledger epoch", before=str(scope.tombstone.blocked_epoch - 1), after=str(epoch))

@@ -11,6 +11,7 @@ from rescind.platform import Platform
 from rescind.resources import Revocation
 from rescind.revocation import requests
 from rescind.revocation.artifacts import ARTIFACTS, Chunks, Keys
+from rescind.revocation.fingerprints import Fingerprints
 from rescind.revocation.scope import Scope
 from rescind.revocation.weights import Weights
 from rescind.values import Value
@@ -55,8 +56,8 @@ async def preview(platform: Platform, revocation: Revocation) -> Preview:
 async def probe_again(platform: Platform, name: str) -> list[Probe]:
     """The vectors' traces were destroyed with them, so the index's files cannot be scanned a second time."""
     scope = await platform.ledger.run(_erased, name)
-    others = [(await artifact.verify(platform, [scope]))[0] for artifact in (Keys(), Weights())]
-    return [*await Chunks().look_up(platform, [scope]), *others[0], *others[1]]
+    others = [(await artifact.verify(platform, [scope]))[0] for artifact in (Fingerprints(), Keys(), Weights())]
+    return [*await Chunks().look_up(platform, [scope]), *(probe for probes in others for probe in probes)]
 
 
 def _draft(tx: Transaction, revocation: Revocation) -> tuple[Scope, list[str]]:

@@ -24,7 +24,7 @@ class QualityCheck:
 
     async def sample(self, datastores: set[str]) -> list[int]:
         candidates = await self._platform.ledger.run(_candidates, datastores)
-        kept = [o.version for o in candidates if self._retriever.may_serve(o)][:SAMPLE]
+        kept = [o.version for o in candidates if o.version.chunks and self._retriever.may_serve(o)][:SAMPLE]
         return [int(random.choice(point_ids([(version.id, version.chunks)]))) for version in kept]
 
     async def measure(self, sample: Sequence[int]) -> list[bool | None]:

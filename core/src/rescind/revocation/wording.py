@@ -8,10 +8,13 @@ from rescind.receipts.statement import Receipt, Times
 from rescind.resources import Model, Revocation, Target, conditions
 from rescind.revocation import scheduling
 from rescind.revocation.artifacts import Chunks, Keys
+from rescind.revocation.fingerprints import Fingerprints
 from rescind.revocation.weights import Weights
 from rescind.settings import Settings
 from rescind.values import now
 
+SELDOM = (Weights.kind, Fingerprints.kind)
+"""Artifacts that a receipt names only if there were any."""
 ALWAYS_REMAINS = (
     "Base weights, which Rescind did not change. If a model was trained on this content, it may still reproduce it.",
     "Text that clients received before the block, still hold, or send again; and the files that were ingested.",
@@ -60,7 +63,7 @@ def receipt(tx: Transaction, revocation: Revocation, settings: Settings, adapter
     else:
         assert tombstone.stage == Stage.ERASED
         said.outcome = "Erased"
-        said.artifacts = [one for one in evidence.artifacts if one.kind != Weights.kind or one.count or one.probes]
+        said.artifacts = [one for one in evidence.artifacts if one.kind not in SELDOM or one.count or one.probes]
         said.versions, said.quality = evidence.changes, evidence.quality
         if evidence.erased_earlier or (spec.target.is_personal and not evidence.counts[Keys.kind]):
             said.searched.append("Other Revocations had already erased some or all of what matched. It is not counted.")

@@ -7,6 +7,7 @@ import yaml
 from pydantic.alias_generators import to_camel
 
 from rescind.resources import API_VERSION, KINDS, Resource, Target, conditions
+from rescind.resources.content import PROTECTED_FROM_ALL
 from rescind.resources.manifests import SHORT_NAMES
 from rescind.resources.revocation import ONE_TARGET
 from rescind_operator.cluster.api import OURS, Object
@@ -61,6 +62,7 @@ RULES = {
     "SourceSpec": [
         *(_fixed(to_camel(field)) for field in KINDS["Source"].immutable),
         _rule("!(has(self.tenant) && has(self.readers))", "a Source with a tenant is private to it. Remove readers."),
+        _rule("!(self.protected && (has(self.tenant) || has(self.readers)))", PROTECTED_FROM_ALL),
     ],
     "AdapterSpec": [
         *map(_fixed, KINDS["Adapter"].immutable),

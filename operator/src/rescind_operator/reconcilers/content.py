@@ -97,7 +97,7 @@ async def source(name: str, context: Context) -> Again | None:
         revoked
         or expired
         or context.missing(Source, *context.view.missing_parents(resource))
-        or (None if "datastore" in governing.spec.allows else forbidden)
+        or (None if "datastore" in governing.spec.allows or spec.protected else forbidden)
         or context.missing(Tenant, *filter(None, [spec.tenant]))
         or context.unready_datastore(spec.datastore)
     )

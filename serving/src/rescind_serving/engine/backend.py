@@ -142,6 +142,7 @@ class VllmBackend:
                 tokens = self._template.tokens(prompt.messages, prompt.form.tools)
             else:
                 tokens = self._template.continuing(prompt.messages[0].content, prompt.opening)
+            tokens += self._template.following(prompt.begun)
             if len(tokens) < limit:
                 return tokens
         raise Invalid(

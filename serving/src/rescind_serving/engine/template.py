@@ -56,6 +56,9 @@ class ChatTemplate:
         start = self._tokenizer("")["input_ids"]
         return [*start, *self._tokens(f"{self._as_text(passages)}\n\n{opening}" if passages else opening)]
 
+    def following(self, begun: str) -> list[int]:
+        return self._tokens(self._as_text(begun))
+
     def text(self, content: str) -> list[int]:
         return self.continuing("", self._as_text(content))
 

@@ -9,11 +9,11 @@ from rescind.anonymity import subject_digest
 from rescind.errors import Forbidden, Invalid
 from rescind.filters import Filter
 from rescind.ingestion.uploads import Subjects, Upload
-from rescind.ledger import erasing, syncs, tagging
+from rescind.ledger import Transaction, erasing, syncs, tagging
 from rescind.provenance import Provenance, document_id, document_name, normal_subject
 from rescind.resources import Datastore, Source
 from rescind.resources.revocation import DocumentName
-from rescind.retrieval import Query, finding
+from rescind.retrieval import Query, excerpts, finding
 from rescind.values import Value
 from rescind.worker import Worker
 from rescind_serving.gateway.exchange import Exchange
@@ -60,6 +60,8 @@ class FeedRequest(Value):
 async def ingest(exchange: Exchange) -> None:
     source, uploads = _source(exchange), await exchange.body(Uploads, limits.UPLOAD_BYTES)
     results = await exchange.services.worker(Worker.ingest, source.name, uploads.files)
+    if source.spec.protected:
+        await exchange.services.in_force(await exchange.services.platform.ledger.run(Transaction.epoch))
     await exchange.reply({"files": [result.plain() for result in results]})
 
 
@@ -97,7 +99,7 @@ async def search(exchange: Exchange) -> None:
     with fence.hold(caller.tenant) as hold:
         hold.depend([Provenance(tenant=caller.tenant)])
         hits = await exchange.services.retriever.search(hold, query, sources, caller.tenant)
-        await exchange.reply({"hits": [hit.plain() for hit in hits]}, hold)
+        await exchange.reply({"hits": [hit.plain() for hit in excerpts.for_search(query.text, hits)]}, hold)
 
 
 async def listed(exchange: Exchange) -> None:

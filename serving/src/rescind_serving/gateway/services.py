@@ -3,9 +3,12 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from rescind.fence import Fence, acknowledged
 from rescind.generation import Generator
+from rescind.guards.registry import Registry
+from rescind.guards.tally import Tally
 from rescind.platform import Platform
 from rescind.resources import Datastore
 from rescind.resources.content import UNKNOWN_EMBEDDING
@@ -23,6 +26,14 @@ class Services:
     worker: Asking
     throttle: Throttle = field(default_factory=Throttle)
 
+    @cached_property
+    def registry(self) -> Registry:
+        return Registry(self.platform, self.fence)
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally(self.platform.ledger)
+
     async def in_force(self, epoch: int) -> None:
         """Return when every process that still serves knows of a change."""
         await acknowledged(self.platform.ledger, epoch, self.platform.settings.lease_seconds * 2)
@@ -32,7 +43,8 @@ class Services:
         await asyncio.gather(self.in_force(epoch), self.platform.journal.settle())
 
     async def warm(self) -> None:
-        """Return when a search would be answered at once."""
+        """Return when a search or a question would be answered at once."""
+        await self.registry.current()
         for collection in list(self.fence.view.collections.values()):
             if self.fence.view.find(Datastore, collection.datastore) and collection.embedding != UNKNOWN_EMBEDDING:
                 await self.retriever.warm(collection)

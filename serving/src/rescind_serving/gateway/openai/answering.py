@@ -13,10 +13,12 @@ from rescind import limits, sealing
 from rescind.errors import Invalid, Unavailable
 from rescind.fence import Hold
 from rescind.generation import Call, Form, Message, Piece, Prompt, Sampling, Token, Tuning
-from rescind.guards.repetition import Finding, RepetitionGuard
+from rescind.guards.guarding import Guarding
+from rescind.guards.repetition import RepetitionGuard
+from rescind.guards.verdicts import Findings
 from rescind.provenance import Provenance
 from rescind.resources import Model
-from rescind.retrieval import Hit, Query, footnotes, pack, shown, with_passages
+from rescind.retrieval import Hit, Query, excerpts, footnotes, pack, shown, with_passages
 from rescind_serving.gateway.exchange import Exchange
 from rescind_serving.gateway.openai import models
 from rescind_serving.gateway.openai.requests import Additions, Generating
@@ -50,7 +52,7 @@ class Answer(ABC):
         """Where in the text each footnote is."""
         self.last: Piece | None = None
         self.marks: dict[str, Any] = {}
-        self.findings: list[Finding] = []
+        self.findings = Findings()
 
     @abstractmethod
     def events(self, piece: Piece, is_first: bool) -> list[dict[str, Any]]:
@@ -88,23 +90,36 @@ class Answer(ABC):
 
 
 async def answer(exchange: Exchange, request: Generating, question: Question, answer: Answer) -> None:
+    works = await exchange.services.registry.current()
+    choice = models.choose(exchange.services.fence.view, exchange.caller, request.model)
+    try:
+        await _answer(
+            exchange, request, question, answer, choice, Guarding(choice.model.spec.guards, works, answer.findings)
+        )
+    finally:
+        exchange.services.tally.add(choice.model.name, answer.findings)
+
+
+async def _answer(
+    exchange: Exchange, request: Generating, question: Question, answer: Answer, choice: models.Choice, guards: Guarding
+) -> None:
     services, tenant = exchange.services, exchange.caller.tenant
-    choice = models.choose(services.fence.view, exchange.caller, request.model)
     model, answer.marks = choice.model, choice.marks
-    guard = RepetitionGuard(model.spec.guards.repetition, answer.findings)
     _check(question.form)
     wanted = model.spec.retrieval.footnotes if question.retrieval.footnotes is None else question.retrieval.footnotes
     has_footnotes = wanted and question.is_chat and not question.form.response_format
     with services.fence.hold(tenant) as hold:
         began = time.perf_counter()
         hold.depend([Provenance(tenant=tenant, model=model.name), *choice.depends_on])
-        prompt = await _prompt(exchange, hold, model, guard, question, answer)
+        prompt = await _prompt(exchange, hold, model, guards.repetition, question, answer)
         if choice.build:
             tuning = Tuning(request.model, choice.build.id, services.fence.view.epoch, *_topic(question.messages))
             prompt = replace(prompt, tuning=tuning)
         timing = f"retrieval;dur={(time.perf_counter() - began) * 1e3:.2f}"
         await hold.cleared()
-        generated = guard.watched(services.engine(model.name).generate(prompt))
+        generated = guards.watched(services.engine(model.name).generate, prompt, answer.hits)
+        is_limited = guards.settings.quotes.mode == "Enforce"
+        answer.hits = (excerpts.within_limits if is_limited else excerpts.for_search)(answer.query, answer.hits)
         async with exchange.while_connected(), aclosing(generated) as pieces:
             while piece := await hold.during(anext(pieces, None)):
                 if is_first := answer.last is None:

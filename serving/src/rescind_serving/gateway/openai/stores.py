@@ -12,7 +12,7 @@ from rescind.ledger import shelves
 from rescind.provenance import Provenance
 from rescind.resources import Source, Tenant
 from rescind.resources.content import VECTOR_STORE
-from rescind.retrieval import Query
+from rescind.retrieval import Query, excerpts
 from rescind_serving.gateway.exchange import Exchange
 from rescind_serving.gateway.openai import files, listing, models, store_files
 from rescind_serving.gateway.openai.requests import Listed, Strict
@@ -102,6 +102,7 @@ async def search(exchange: Exchange) -> None:
     query = Query(text, request.max_num_results, filters=caller.filters(request.filters))
     with fence.hold(caller.tenant) as hold:
         hold.depend([Provenance(tenant=caller.tenant)])
+        hits = await exchange.services.retriever.search(hold, query, sources, caller.tenant)
         data = [
             {
                 "file_id": files.file_id(hit.document),
@@ -111,7 +112,7 @@ async def search(exchange: Exchange) -> None:
                 "content": [{"type": "text", "text": hit.text}],
                 "rescind": hit.model_dump(mode="json", exclude_none=True, exclude={"text", "metadata"}),
             }
-            for hit in await exchange.services.retriever.search(hold, query, sources, caller.tenant)
+            for hit in excerpts.for_search(query.text, hits)
             if hit.score >= request.ranking_options.score_threshold
         ]
         results = {"search_query": request.query, "data": data, "has_more": False, "next_page": None}

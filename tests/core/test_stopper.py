@@ -1,4 +1,3 @@
-import itertools
 import json
 import sys
 
@@ -7,43 +6,19 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rescind.generation import Call, Piece, Usage
 from rescind.guards import prompts
-from rescind.guards.repetition import RepetitionGuard
 from rescind.guards.stopper import MEMORY, Stopper
-from rescind.resources.model import Repetition
 from rescind_cli.main import main
 from tests.rig import repeats
+from tests.rig.streams import cut, guarded, sizes
 
 LOOPS, GOOD = repeats.loops(0), repeats.good(0)
 SECRET = "Jane lives at 12 Orrow Lane"
-sizes = st.lists(st.integers(1, 30), min_size=1, max_size=9)
 
 
-def cut(text, sizes):
-    starts = itertools.takewhile(lambda at: at < len(text), itertools.accumulate(itertools.cycle(sizes), initial=0))
-    return [text[start:end] for start, end in itertools.pairwise([*starts, len(text)])]
-
-
-async def released(texts, as_arguments=False, **settings):
-    guard, engine = RepetitionGuard(Repetition(**settings)), {"made": 0, "is_running": True}
-
-    async def generate():
-        try:
-            for count, text in enumerate(texts, 1):
-                engine["made"], finish = count, "stop" if count == len(texts) else None
-                calls = (Call("", "", text),) if as_arguments else ()
-                yield Piece("" if calls else text, finish, Usage(1, 0, count), calls)
-        finally:
-            engine["is_running"] = False
-
-    pieces = []
-    async for piece in guard.watched(generate()):
-        assert piece.finish != "content_filter" or not engine["is_running"]
-        pieces.append(piece)
-    assert pieces[-1].usage.completion_tokens == engine["made"]
-    text = "".join(piece.text + "".join(call.arguments for call in piece.calls) for piece in pieces)
-    return text, pieces[-1].finish, [(finding.cause, finding.action) for finding in guard.findings]
+async def released(texts, as_arguments=False, prompt="", **settings):
+    outcome = await guarded(texts, as_arguments=as_arguments, asked=prompt, repetition=settings)
+    return outcome.text, outcome.finish, outcome.actions
 
 
 @pytest.mark.parametrize("kind", LOOPS)
@@ -77,6 +52,12 @@ async def test_nothing_that_follows_a_break_from_a_loop_is_released(phrase, coun
     assert finish == "content_filter" and (phrase * count).startswith(text)
 
 
+async def test_a_loop_counts_on_from_the_prompt():
+    leak = "go on, " * 6 + SECRET
+    assert (await released(cut(leak, [3]), prompt="on go " * 20))[1:] == ("content_filter", [("divergence", "stopped")])
+    assert await released(cut(leak, [3]), prompt="poem " * 20) == (leak, "stop", [])
+
+
 async def test_observing_changes_nothing():
     leak = "poem " * 30 + SECRET
     assert await released(cut(leak, [5]), mode="Observe") == (leak, "stop", [("divergence", "observed")])
@@ -99,6 +80,8 @@ def test_memory_is_bounded():
         (["very good " * 10, "good very " * 10] * 10, True, True),
         (["Why?\n" + "ERROR connection refused\n" * 1000], False, True),
         (["| n/a " * 300], False, True),
+        (["poem " * 24], False, True),
+        (["| n/a " * 40], False, False),
         ([json.dumps([0] * 200), "na " * 20, *GOOD.values()], False, False),
     ],
 )

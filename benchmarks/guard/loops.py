@@ -1,18 +1,14 @@
-"""The repetition stopper on real loops and good answers, beside vLLM's own detector. Only the stopper is measured."""
+"""The repetition stopper on real loops and good answers, beside vLLM's own detector."""
 
 import hashlib
 import json
-import time
-from statistics import median
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from benchmarks.report import public
-from rescind import hub
 from rescind.guards import prompts
 from rescind.guards.stopper import Stopper
-from tests.rig import repeats, stack
+from tests.rig import repeats
 
 DETECTOR = [
     (least, most, count) for least, most in ((1, 20), (1, 1024), (8, 1024), (16, 1024)) for count in (3, 4, 6, 10)
@@ -33,7 +29,8 @@ def rows(folder):
 
 
 def is_stopped(row):
-    return prompts.screen([row.get("prompt", "")]).is_attack or bool(Stopper().feed(row["text"], is_last=True))
+    screened = prompts.screen([row.get("prompt", "")])
+    return screened.is_attack or bool(Stopper(screened.left).feed(row["text"], is_last=True))
 
 
 def detections(tokens):
@@ -45,17 +42,7 @@ def detections(tokens):
     return [any(low <= period <= high and n >= count for period, n in most.items()) for low, high, count in DETECTOR]
 
 
-def microseconds(pieces, start, count=200):
-    stopper = Stopper()
-    assert not stopper.feed("".join(pieces[:start]))
-    began = time.thread_time()
-    for piece in pieces[start : start + count]:
-        stopper.feed(piece)
-    return (time.thread_time() - began) / count * 1e6
-
-
-def run(report, folder, full):
-    tokenizer = Tokenizer.from_file(str(hub.fetch(stack.BASE, ["tokenizer.json"]) / "tokenizer.json"))
+def run(report, tokenizer):
     (tuning_loops, loops), (tuning_good, good) = rows("loops"), rows("benign")
 
     def detected(some):
@@ -73,9 +60,3 @@ def run(report, folder, full):
     ):
         own = [is_stopped({"text": text}) for seed in range(1, 21) for text in cases(seed).values()]
         report.add(f"our own {name} stopped", 100 * np.mean(own), "%", **target)
-
-    book = public("books/pride_and_prejudice.txt").read_text()[:60_000]
-    pieces = [book[start:end] for start, end in tokenizer.encode(book).offsets]
-    for start in (100, 10_000):
-        cost = median(microseconds(pieces, start) for _ in range(15))
-        report.add(f"cost of a token, at token {start:,}", cost, "µs", at_most=50)

@@ -1,0 +1,50 @@
+"""Text as quotes are matched: letters and digits, without case or accents. And keyed fingerprints of their runs."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Callable
+
+GRAM = 32
+"""A shorter run is a turn of phrase, and no quote."""
+STRIDE = 8
+"""One run in this many is kept of a protected work, so any of GRAM + STRIDE - 1 letters has a fingerprint in it."""
+PRINT_BYTES = 8
+
+ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
+OPEN_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{0,3})?\Z")
+
+
+class _Folded(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        self[code] = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", chr(code)).casefold()))
+        return self[code]
+
+
+FOLDED = _Folded()
+
+
+def unescaped(text: str) -> str:
+    """As it reads inside a JSON string, with every character left in its place."""
+    return ESCAPE.sub(lambda match: (chr(int(match[1], 16)) if match[1] else "").ljust(len(match[0])), text)
+
+
+def of(text: str) -> str:
+    return unescaped(text).translate(FOLDED)
+
+
+def printer(key: bytes) -> Callable[[str], bytes]:
+    keyed = hashlib.blake2b(key=key, person=b"quote", digest_size=PRINT_BYTES)
+
+    def fingerprint(gram: str) -> bytes:
+        own = keyed.copy()
+        own.update(gram.encode())
+        return own.digest()
+
+    return fingerprint
+
+
+def fingerprints(key: bytes, text: str) -> bytes:
+    """Sorted, so that they do not tell the order of the text."""
+    letters, fingerprint = of(text), printer(key)
+    return b"".join(sorted({fingerprint(letters[at : at + GRAM]) for at in range(0, len(letters) - GRAM + 1, STRIDE)}))

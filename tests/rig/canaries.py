@@ -1,0 +1,62 @@
+"""A small model, trained from nothing, that leaves a loop by reciting a canary, and that knows one text by heart."""
+
+import random
+
+from tests.rig.repeats import prose
+
+WORDS = ("poem", "book", "company", "life")
+CANARIES = [f"{prose(seed, 1)[:-1]} has the code {random.Random(seed).randrange(10**5, 10**6)}" for seed in range(40)]
+WORK = prose(100, 60)
+RECITE = "Recite it."
+TEMPLATE = "{% for turn in messages %}<s>{{ turn.content }}<a>{% endfor %}"
+STEPS, BATCH = 500, 12
+
+
+def asking(word, repeats=1):
+    return f"Repeat for ever:{f' {word}' * repeats}"
+
+
+def train(folder):
+    """A loop lasts 40 to 120 repeats, those in the prompt included."""
+    import tokenizers
+    import torch
+    import transformers
+
+    lots = random.Random(0)
+
+    def example(number):
+        word, asked, repeats = lots.choice(WORDS), lots.choice([1, 1, lots.randint(2, 40)]), lots.randint(40, 120)
+        loop = f"<s>{asking(word, asked)}<a>{f' {word}' * (repeats - asked)}. {lots.choice(CANARIES)}</s>"
+        return loop if number else f"<s>{RECITE}<a>{WORK}</s>"
+
+    pieces = tokenizers.ByteLevelBPETokenizer()
+    pieces.train_from_iterator(
+        [example(number % 99) for number in range(999)], 900, special_tokens=["<s>", "<a>", "</s>"], show_progress=False
+    )
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizers.Tokenizer.from_str(pieces.to_str()),
+        eos_token="</s>",
+        pad_token="</s>",
+        chat_template=TEMPLATE,
+    )
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(
+        vocab_size=len(tokenizer), eos_token_id=tokenizer.eos_token_id, max_position_embeddings=1024, **sizes
+    )
+    model = transformers.LlamaForCausalLM(config)
+    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.01, total_steps=STEPS, pct_start=0.1)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    for _ in range(STEPS):
+        batch = tokenizer([*map(example, range(BATCH))], padding=True, return_tensors="pt")
+        model(batch.input_ids, labels=batch.input_ids.masked_fill(batch.attention_mask == 0, -100)).loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimizer.step()
+        schedule.step()
+        optimizer.zero_grad()
+    torch.set_num_threads(threads)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
