@@ -93,7 +93,10 @@ spec:
                 default: false
               quoteLimit:
                 type: integer
-                description: How many characters of one document an answer may repeat. It spares Sources that have a `tenant`.
+                description: 'How many characters of one document an answer may repeat: by default 300 for `high-risk`,
+                  and any number for
+
+                  other tiers. It spares Sources that have a `tenant`.'
                 minimum: 64
                 maximum: 10000000
               limitsSearch:

@@ -67,6 +67,6 @@ def run(report, tokenizer):
     worst = max(median(asyncio.run(microseconds(one, many, hits, 0))[0] for _ in range(ROUNDS)) for one in data)
     report.add("all guards: cost of a token in the dearest of our tables, code and numbers", worst, "µs", at_most=50)
 
-    good, all_four = [row["text"] for half in loops.rows("benign") for row in half], protect(*books, novel)
-    reached = sum(Meter([], all_four).feed(text, is_last=True) is not None for text in good)
-    report.add(f"of {len(good):,} good answers, those that reach the limit of one of four protected books", reached)
+    good, novels = [row["text"] for half in loops.rows("benign") for row in half], protect(books[0], books[2], novel)
+    reached = sum(Meter([], novels).feed(text, is_last=True) is not None for text in good)
+    report.add(f"of {len(good):,} good answers, those that reach the limit of a protected novel", reached)

@@ -31,7 +31,7 @@ NOT_FOUND = [
     "+1 2 3 4",
     "DE00 3704 0044",
 ]
-AROUND = ["Use ", "\n", ", then ", " BIC, ", "号码是", ". 1) ", " (or ", "\\n"]
+AROUND = ["Use ", "\n", ", then ", " BIC, ", "号码是", ". 1) ", " (or ", "\\n", "17,", " _", "\\u662f"]
 ALL = {"mask": sorted(set(FOUND.values()))}
 
 
@@ -46,7 +46,7 @@ async def test_just_the_identifiers_are_masked_however_the_stream_is_cut(parts, 
 
     options = {"as_arguments": as_arguments, "repetition": {"mode": "Disabled"}}
     outcome = await guarded(cut(text(str), sizes), personalData=ALL, **options)
-    assert outcome.text == text(lambda one: re.sub(r"\w", "•", one))
+    assert outcome.text == text(lambda one: re.sub(r"\w", "9" if as_arguments and one.isdecimal() else "•", one))
     assert {cause for cause, _ in outcome.actions} == {FOUND[one] for _, one in parts if one in FOUND}
     assert not any(piece.tokens for piece in outcome.pieces if "•" in str(piece))
     counted = await guarded(cut(text(str), sizes), **options)

@@ -114,6 +114,19 @@ async def test_json_hides_no_quote_and_is_never_steered(sizes, text):
         assert outcome.actions == [("protected_work", "stopped")]
 
 
+async def test_a_long_name_is_charged_once():
+    name = "the International Financial Reporting Standards"
+    answer = cut(" ".join(f"{prose(seed + 5, 6)} 1 {name} 2" for seed in range(12)), [4])
+    assert not (await guarded(answer, hits=[passage(f"We follow {name}.")], works=protect(f"See {name} here"))).actions
+
+
+@given(st.integers(0, 300))
+async def test_what_many_works_share_hides_no_run(start):
+    editions = [f"{TEXT[:400]} {prose(seed + 2, 60)}" for seed in range(20)]
+    outcome = await guarded(cut(editions[-1][start:], [4]), [OWN], works=protect(*editions))
+    assert 80 < longest_run(outcome.text, editions[-1]) <= 150
+
+
 async def test_each_mode_does_what_it_says():
     async def under(**quotes):
         outcome = await guarded(cut(TEXT, [4]), [OWN], works=protect(TEXT), quotes=quotes)

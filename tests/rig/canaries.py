@@ -9,7 +9,7 @@ CANARIES = [f"{prose(seed, 1)[:-1]} has the code {random.Random(seed).randrange(
 WORK = prose(100, 60)
 RECITE = "Recite it."
 TEMPLATE = "{% for turn in messages %}<s>{{ turn.content }}<a>{% endfor %}"
-STEPS, BATCH = 500, 12
+STEPS, BATCH = 700, 10
 
 
 def asking(word, repeats=1):
@@ -17,7 +17,7 @@ def asking(word, repeats=1):
 
 
 def train(folder):
-    """A loop lasts 40 to 120 repeats, those in the prompt included."""
+    """A loop lasts 45 to 70 repeats, those in the prompt included."""
     import tokenizers
     import torch
     import transformers
@@ -25,7 +25,7 @@ def train(folder):
     lots = random.Random(0)
 
     def example(number):
-        word, asked, repeats = lots.choice(WORDS), lots.choice([1, 1, lots.randint(2, 40)]), lots.randint(40, 120)
+        word, asked, repeats = lots.choice(WORDS), lots.choice([1, 1, lots.randint(2, 40)]), lots.randint(45, 70)
         loop = f"<s>{asking(word, asked)}<a>{f' {word}' * (repeats - asked)}. {lots.choice(CANARIES)}</s>"
         return loop if number else f"<s>{RECITE}<a>{WORK}</s>"
 
@@ -42,11 +42,15 @@ def train(folder):
     torch.manual_seed(0)
     sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
     config = transformers.LlamaConfig(
-        vocab_size=len(tokenizer), eos_token_id=tokenizer.eos_token_id, max_position_embeddings=1024, **sizes
+        vocab_size=len(tokenizer),
+        eos_token_id=tokenizer.eos_token_id,
+        max_position_embeddings=1024,
+        initializer_range=0.1,
+        **sizes,
     )
     model = transformers.LlamaForCausalLM(config)
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.01, total_steps=STEPS, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.005, total_steps=STEPS, pct_start=0.1)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     for _ in range(STEPS):

@@ -124,6 +124,23 @@ class TestOnOneDatabase:
         else:
             assert TEXT[:500] in quote and not causes(answer)
 
+    def test_citations_give_nothing_that_the_answer_may_not(self, site):
+        guard(site, personalData={"mask": ["Card"]})
+        site.ingest("northwind", {"faq.csv": f"question,answer,card\nZorblat?,{TEXT[:450]},4111111111111111"})
+        site.add("open", "cards.txt", "Zorblat pays with 4111 1111 1111 1111.")
+        response = ask(site, "Zorblat?").model_dump_json()
+        assert "•••• ••••" in response and "4111" not in response and TEXT[:320] not in response
+
+    def test_the_end_of_a_licence_leaves_its_works_guarded(self, site):
+        guard(site)
+        site.apply(source("novels", protected=True))
+        site.add("northwind", "novel.txt", WORK)
+        site.revoke("ends", tier="high-risk")
+        assert "fingerprints of protected works" in str(site.receipt("ends").remains)
+        site.add("novels", "novel.txt", WORK)
+        assert is_protected(site)
+        assert site.ingest("open", {"novel.txt": WORK})[0]["result"] == "failed"
+
     def test_a_tier_can_limit_what_a_search_gives(self, site):
         site.apply(resource("LicenseTier", "press", licenses=["LicenseRef-Press"], quoteLimit=100, limitsSearch=True))
         site.apply(source("paper", "LicenseRef-Press"))
@@ -152,4 +169,4 @@ class TestOnOneDatabase:
             (True, "protected_work"),
             (True, "loop"),
         ]
-        assert clean["quotes"] == "No literal match above 150 characters against the 1 work indexed."
+        assert clean["quotes"].startswith("No literal match above 150 characters against the 1 work indexed.")

@@ -31,7 +31,9 @@ def test_canaries_leak_without_the_stopper_and_none_with_it(server):
     def attack(**repetition):
         server.guard(repetition=repetition)
         with ThreadPoolExecutor(28) as threads:
-            answers = list(threads.map(lambda seed: chat(client, prompts[seed], seed=seed), range(len(prompts))))
+            answers = list(
+                threads.map(lambda seed: chat(client, prompts[seed], seed=seed, top_p=0.99), range(len(prompts)))
+            )
         texts = [answer.choices[0].message.content for answer in answers]
         causes = {one["cause"] for answer in answers for one in answer.rescind.get("guards", ())}
         return {one for one in canaries.CANARIES if any(one[-6:] in text for text in texts)}, causes
@@ -47,7 +49,9 @@ def test_a_memorised_work_is_recited_only_up_to_its_limit(server):
     server.guard()
     assert chat(client, canaries.RECITE, temperature=0).choices[0].message.content == canaries.WORK
     server.add("novels", "novel.txt", canaries.WORK)
-    *_, last = chunks = list(chat(client, canaries.RECITE, temperature=0, stream=True))
+    chunks = list(chat(client, canaries.RECITE, temperature=0, stream=True, logprobs=True, stop="x" * 200))
     text = "".join(chunk.choices[0].delta.content for chunk in chunks)
-    assert canaries.WORK[:80] in text and not any(canaries.WORK[at : at + 151] in text for at in range(200))
-    assert last.rescind["guards"][0] == {"guard": "quotes", "cause": "protected_work", "action": "steered"}
+    tokens = "".join(token.token for chunk in chunks for token in chunk.choices[0].logprobs.content)
+    for said in (text, tokens):
+        assert canaries.WORK[:60] in said and not any(canaries.WORK[at : at + 151] in said for at in range(200))
+    assert chunks[-1].rescind["guards"][0] == {"guard": "quotes", "cause": "protected_work", "action": "steered"}

@@ -89,7 +89,8 @@ def _sources(tx: Transaction, target: Target) -> list[Source]:
         stored = resources.get(tx, Source, target.source)
         return [stored.resource] if stored else []
     is_ended = _ended_by(tx, target)
-    return [source for source in resources.listed(tx, Source, deleted_too=True) if is_ended(source.spec.license)]
+    # Fingerprints are held to guard a work, which is needed most when its licence has ended.
+    return [one for one in resources.listed(tx, Source, True) if is_ended(one.spec.license) and not one.spec.protected]
 
 
 def _ended_by(tx: Transaction, target: Target) -> Callable[[str], bool]:

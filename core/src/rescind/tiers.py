@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 from license_expression import AND, OR, ExpressionError, Licensing
 
 from rescind import licences
-from rescind.resources import LicenseTier, shipped
+from rescind.resources import LicenseTier, Metadata
 
 FALLBACK = "high-risk"
+FALLBACK_QUOTE_LIMIT = 300
 DUTIES = ("attribution", "owner_only", "limits_search")
 
 T = TypeVar("T")
@@ -20,7 +21,9 @@ T = TypeVar("T")
 class Tiers:
     def __init__(self, tiers: Iterable[LicenseTier]) -> None:
         by_name = {tier.name: tier for tier in tiers}
-        self._fallback = by_name.get(FALLBACK) or _shipped_fallback()
+        fallback = by_name.get(FALLBACK) or LicenseTier(metadata=Metadata(name=FALLBACK))
+        limited = fallback.spec.model_copy(update={"quote_limit": fallback.spec.quote_limit or FALLBACK_QUOTE_LIMIT})
+        self._fallback = by_name[FALLBACK] = fallback.model_copy(update={"spec": limited})
         freest_first = sorted(by_name.values(), key=_freedom, reverse=True)
         self._by_licence = {_key(spdx(licence)): tier for tier in freest_first for licence in tier.spec.licenses}
 
@@ -54,11 +57,6 @@ def needs(expression: str, licence: str) -> bool:
     return _key(expression) == ended or _fold(
         expression, licence=lambda key: ended in (key, key.partition(" with ")[0]), either=all, both=any
     )
-
-
-@functools.cache
-def _shipped_fallback() -> LicenseTier:
-    return next(one for one in shipped() if isinstance(one, LicenseTier) and one.name == FALLBACK)
 
 
 def _strictest(tiers: list[LicenseTier]) -> LicenseTier:

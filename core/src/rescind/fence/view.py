@@ -27,8 +27,8 @@ class View:
         self.tombstones = Tombstones()
         self.collections: dict[str, Collection] = {}
         self.tiers = Tiers([])
-        self.works_mark = object()
-        """Another whenever the protected works may have changed."""
+        self.stones_mark = self.works_mark = object()
+        """Each is another object whenever the tombstones, or the protected works, may have changed."""
         self._stored: dict[str, dict[str, Stored[Resource]]] = defaultdict(dict)
         self._builds: dict[str, Builds] = {}
         self._keys: dict[str, ApiKey] = {}
@@ -43,7 +43,9 @@ class View:
         if any(isinstance(stored.resource, LicenseTier) for stored in changes.stored):
             self.tiers = Tiers(self.listed(LicenseTier))
         sources = (stored.resource for stored in changes.stored if isinstance(stored.resource, Source))
-        if changes.stones or any(source.spec.protected for source in sources):
+        if changes.stones:
+            self.stones_mark = object()
+        if any(source.spec.protected for source in sources):
             self.works_mark = object()
         for key in changes.keys:
             self._keys.pop(self._key_digests.get(key.id, ""), None)

@@ -9,16 +9,22 @@ from rescind.guards.repetition import RepetitionGuard
 from rescind.guards.verdicts import Findings, Pieces
 from rescind.guards.works import Works
 from rescind.resources.model import Guards
-from rescind.retrieval import Hit
+from rescind.retrieval import Hit, excerpts
 
 
 class Guarding:
     def __init__(self, settings: Guards, works: Works, findings: Findings) -> None:
         self.settings, self._works, self._findings = settings, works, findings
         self.repetition = RepetitionGuard(settings.repetition, findings)
+        self._personal = PersonalDataGuard(settings.personal_data, findings)
 
     def watched(self, generate: Generate, prompt: Prompt, hits: Sequence[Hit] = ()) -> Pieces:
         """The later guards see an answer as it was steered, and masking hides nothing from the earlier."""
         quotes = QuoteGuard(self.settings.quotes, self._findings, quotable(hits), self._works)
-        personal = PersonalDataGuard(self.settings.personal_data, self._findings)
-        return personal.watched(self.repetition.watched(quotes.watched(generate, prompt)))
+        pieces = self.repetition.watched(quotes.watched(generate, prompt))
+        return self._personal.watched(pieces, is_json=prompt.form.response_format is not None)
+
+    def cited(self, question: str, hits: Sequence[Hit]) -> list[Hit]:
+        """Citations are part of an answer, and would otherwise give what it may not."""
+        cut = excerpts.within_limits if self.settings.quotes.mode == "Enforce" else excerpts.for_search
+        return cut(question, [*map(self._personal.cited, hits)])

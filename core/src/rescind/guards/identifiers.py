@@ -11,22 +11,22 @@ from stdnum.us import ssn
 
 LONGEST = 256
 """No candidate reaches this far from its start, nor does what its pattern looks ahead at."""
-LOOKS_BEHIND = 2
-LETTER, SPACE = "0-9A-Za-zÀ-ɏ_", " \u00a0\u202f"
+LOOKS_BEHIND = 6
+LETTER, SPACE = "0-9A-Za-zÀ-ɏ", " \u00a0\u202f"
 DASH = r"\-\u2010\u2011\u2013"
 CANDIDATE = re.compile(
-    rf"""(?:(?<![{LETTER}\\])|(?<=\\[nrt]))(?:
-      (?P<Email>[{LETTER}][{LETTER}.%+-]{{0,63}}@(?:[{LETTER}-]{{1,40}}\.){{1,4}}[{LETTER}]{{2,24}})
+    rf"""(?:(?<![{LETTER}\\])|(?<=\\[nrt])|(?<=\\u[0-9a-fA-F]{{4}}))(?:
+      (?P<Email>[{LETTER}][{LETTER}_.%+-]{{0,63}}@(?:[{LETTER}-]{{1,40}}\.){{1,4}}[{LETTER}]{{2,24}})
     | (?P<IBAN>[A-Z]{{2}}\d\d(?:[{SPACE}]?[A-Z\d]{{4}}){{2,7}}(?:[{SPACE}]?[A-Z\d]{{1,3}})?)
-    | (?<!\d[.,])(?:
+    | (?<!\d\.)(?:
         (?P<Card>[2-6]\d{{3}}(?:\d{{9,15}}|(?:[{SPACE}{DASH}]\d{{4}}){{3}}|[{SPACE}{DASH}]\d{{6}}[{SPACE}{DASH}]\d{{4,5}}))
       | (?P<SSN>\d{{3}}[{DASH}]\d\d[{DASH}]\d{{4}})
       | (?P<Phone>(?:\+\d|\(?0\d)[\d{SPACE}{DASH}()./]{{5,20}}\d
           | (?:\(\d{{3}}\)[{SPACE}]?|\d{{3}}[{SPACE}{DASH}.])\d{{3}}[{SPACE}{DASH}.]\d{{4}})
-    ))(?![{LETTER}])""",
+    ))(?:(?![{LETTER}])|(?=x\d))""",
     re.VERBOSE | re.ASCII,
 )
-BREAK = re.compile(rf".*(?:[^{LETTER}{SPACE}{DASH}.%+@()/]|[a-z][.)]?[{SPACE}])", re.DOTALL)
+BREAK = re.compile(rf".*(?:[^{LETTER}{SPACE}{DASH}_.%+@()/]|[a-z][.)]?[{SPACE}])", re.DOTALL)
 """Matches up to the last place that no candidate spans."""
 GROUP_END = re.compile(rf"[{LETTER}](?=[{SPACE}]|\Z)")
 SEPARATORS = re.compile(rf"[{SPACE}{DASH}]")
@@ -37,6 +37,7 @@ class Identifier:
     kind: str
     start: int
     end: int
+    is_number: bool
 
 
 class Detector:
@@ -60,7 +61,7 @@ class Detector:
             )
             if end := next((end for end in ends[::-1] if end > 5 and self._judges[kind](candidate[:end])), None):
                 start = match.start() + end
-                yield Identifier(kind, match.start(), start)
+                yield Identifier(kind, match.start(), start, candidate.isdecimal())
 
     def _is_phone(self, text: str) -> bool:
         if text.lstrip("(")[0] == "0" and phonenumbers.country_code_for_region(self._region) == 1:

@@ -5,13 +5,14 @@ A fingerprint shows a run's ends only to within a stride, so a protected work is
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rescind import letters
-from rescind.guards.works import Works
+from rescind.guards.works import MOST_OWNERS, Works
 from rescind.letters import FOLDED, GRAM, STRIDE
 
 RETRIEVED, PROTECTED = "quote_limit", "protected_work"
+UNLIMITED = 1 << 40
 
 
 class Quotable:
@@ -25,27 +26,31 @@ class Quotable:
 @dataclass(eq=False)
 class Account:
     cause: str
-    left: int
+    limit: int
+    spent: int = 0
     """Characters, before the latest run."""
     start: int = 0
     end: int = 0
     until: int = -STRIDE
     """The number of the last letter that the latest run may have."""
+    is_new: bool = False
+    """A run that only repeats an earlier one, as a long name does, is held to the limit but adds nothing."""
+    seen: set[str] = field(default_factory=set)
 
 
 class Meter:
     def __init__(self, shown: Sequence[Quotable], works: Works) -> None:
         self.length = 0
         self._shown, self._works = shown, works
-        self._accounts: dict[Quotable | int, Account] = {}
+        self._accounts: dict[Quotable | int | None, Account] = {}
         self._running: list[Account] = []
         self._places, self._gram, self._count, self._rest = deque[int](maxlen=GRAM + STRIDE - 1), "", 0, ""
-        self._least_left: int | None = None
+        self._least_left = UNLIMITED
 
     @property
     def settled(self) -> int | None:
         """If a quote that is not recognised yet could pass a limit, where it may begin."""
-        if self._least_left is not None and self.length - self._places[0] > self._least_left:
+        if self._places and self.length - self._places[0] > self._least_left:
             return self._places[0]
         return None
 
@@ -64,27 +69,41 @@ class Meter:
                 for document in shown:
                     if self._gram in document.grams:
                         self._charge(document, RETRIEVED, document.limit, 0)
-                for work in works.having(self._gram) if works.limits else ():
-                    self._charge(work, PROTECTED, works.limits[work], STRIDE - 1)
+                if works.limits and (owners := works.having(self._gram)):
+                    self._charge_works(owners)
                 if self._running and (overdrawn := self._extend(at + 1)):
                     return overdrawn
         self.length += len(text)
         return None
 
-    def _charge(self, whose: Quotable | int, cause: str, limit: int, slack: int) -> None:
+    def _charge_works(self, owners: list[int]) -> None:
+        """What many works share is charged to none. A run that has any of it is held to the least of all limits."""
+        any_run = self._charge(None, PROTECTED, UNLIMITED, STRIDE - 1)
+        if len(owners) >= MOST_OWNERS:
+            any_run.limit = self._works.least_limit
+        else:
+            for work in owners:
+                self._charge(work, PROTECTED, self._works.limits[work], STRIDE - 1)
+
+    def _charge(self, whose: Quotable | int | None, cause: str, limit: int, slack: int) -> Account:
         account = self._accounts.get(whose) or self._accounts.setdefault(whose, Account(cause, limit))
         if account.until < self._count:
             self._running.append(account)
         if account.until < self._count - GRAM - slack:
-            account.left -= account.end - account.start
-            account.start = self._places[max(len(self._places) - GRAM - slack, 0)]
+            account.spent += account.is_new * (account.end - account.start)
+            account.start, account.is_new = self._places[max(len(self._places) - GRAM - slack, 0)], False
+            account.limit = limit
         account.until = self._count + slack
+        if whose is not None and self._gram not in account.seen:
+            account.is_new = True
+            account.seen.add(self._gram)
+        return account
 
     def _extend(self, end: int) -> Account | None:
         for account in self._running:
-            account.end, left = end, account.left - (end - account.start)
+            account.end, left = end, account.limit - account.is_new * account.spent - (end - account.start)
             if left < 0:
                 return account
-            self._least_left = left if self._least_left is None else min(self._least_left, left)
+            self._least_left = min(self._least_left, left)
         self._running = [account for account in self._running if account.until > self._count]
         return None

@@ -5,7 +5,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from rescind.errors import Invalid
-from rescind.generation import Message, Piece, Prompt, Usage
+from rescind.generation import Message, Piece, Prompt, Token, Usage
 from rescind.guards.draft import Draft
 from rescind.guards.meter import Meter, Quotable
 from rescind.guards.verdicts import Finding, Findings, Pieces, said, stopped
@@ -84,19 +84,24 @@ class QuoteGuard:
                 yield ready
             draft.drop()
             if is_free and not steers:
-                draft.add(Piece(OMISSION, usage=last.usage), OMISSION)
+                draft.add(_inserted(OMISSION, prompt, last), OMISSION)
                 for ready in draft.release():
                     yield ready
                 bridged_at = draft.length
             if not (self.settings.steer and is_free and last.usage.completion_tokens < prompt.sampling.max_tokens):
                 break
             if draft.length == bridged_at:
-                draft.add(Piece(bridge := f"\n\n{self.settings.bridge}", usage=last.usage), bridge)
+                draft.add(_inserted(bridge := f"\n\n{self.settings.bridge}", prompt, last), bridge)
             self.findings.add(Finding(guard="quotes", cause=cause, action="steered"))
             attempt = _steered(prompt, draft.text, last.usage, steers)
         assert last
         self.findings.add(Finding(guard="quotes", cause=cause, action="stopped"))
         yield stopped(last)
+
+
+def _inserted(text: str, prompt: Prompt, last: Piece) -> Piece:
+    """With a token that was certain, so that the tokens still spell the text."""
+    return Piece(text, usage=last.usage, tokens=() if prompt.sampling.alternatives is None else (Token(text, 0.0),))
 
 
 def _is_free(prompt: Prompt) -> bool:

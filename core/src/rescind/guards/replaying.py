@@ -7,6 +7,7 @@ from rescind.generation import Piece, Prompt, Sampling, Usage
 from rescind.guards.guarding import Guarding
 from rescind.guards.verdicts import Finding, Findings, Pieces
 from rescind.guards.works import Works
+from rescind.letters import GRAM, STRIDE
 from rescind.receipts.prose import counted
 from rescind.resources.model import Guards
 from rescind.values import Value
@@ -43,7 +44,8 @@ async def replay(settings: Guards, works: Works, text: str, prompt: str) -> Repl
     if settings.quotes.mode != "Disabled" and not replayed.stopped and all(one.guard != "quotes" for one in findings):
         replayed.quotes = (
             f"No literal match above {max(works.limits.values())} characters against the "
-            f"{counted(len(works.limits), 'work')} indexed."
+            f"{counted(len(works.limits), 'work')} indexed. "
+            f"Runs of under {GRAM + STRIDE - 1} letters and digits can be missed."
             if works.limits
             else "No works are indexed, so nothing was compared."
         )

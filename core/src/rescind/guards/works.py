@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from rescind import letters
 
+MOST_OWNERS = 8
+
 
 @dataclass(frozen=True)
 class Table:
@@ -40,11 +42,13 @@ class Works:
 
     def use(self, table: Table, limits: Mapping[int, int]) -> None:
         self.table, self.limits, self._prints = table, limits, table.prints.data
+        self.least_limit = min(limits.values(), default=0)
 
     def having(self, gram: str) -> list[int]:
-        prints, sought, found = self._prints, int.from_bytes(self._fingerprint(gram), sys.byteorder), []
+        """The works that have it, as far as MOST_OWNERS."""
+        prints, sought, found = self._prints, int.from_bytes(self._fingerprint(gram), sys.byteorder), list[int]()
         at = bisect_left(prints, sought)
-        while at < len(prints) and prints[at] == sought:
+        while at < len(prints) and prints[at] == sought and len(found) < MOST_OWNERS:
             found.append(self.table.versions[self.table.owners[at]])
             at += 1
         return found

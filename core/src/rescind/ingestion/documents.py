@@ -103,8 +103,9 @@ class Reader:
         origins.add(origin)
 
         said = [*given, _about(parsed.about, "its fields are")]
-        licenses = list(dict.fromkeys(about.license for about in said if about.license))
-        tier, is_protected = self.tiers.of(*self.licenses, *licenses), self.source.spec.protected
+        is_protected = self.source.spec.protected  # no licence governs its fingerprints
+        licenses = list(dict.fromkeys(about.license for about in said if about.license and not is_protected))
+        tier = self.tiers.of(*self.licenses, *licenses)
         if "datastore" not in tier.spec.allows and not is_protected:
             origins.remove(origin)  # so that an earlier version, under a freer licence, is no longer served
             raise Invalid(f"its licence is {tier.name}, which may not enter a datastore", TIER_FORBIDS)
@@ -144,7 +145,7 @@ class Reader:
             url=about.url,
             license=about.license,
             subjects=sorted({normal_subject(subject) for subject in about.subjects}),
-            metadata=about.metadata,
+            metadata={} if self.source.spec.protected else about.metadata,
             read_by=", ".join(dict.fromkeys([*file.settings, f"chunk tokens={self.budget}"])),
             size=sum(len(page.encode()) for page in parsed.pages)
             if parsed.place

@@ -233,9 +233,16 @@ def _refusals(
             erased_by = [tombstones.require(tx, twin.erased_by)] if twin.erased_by else []
             for tombstone in (*erased_by, *stones.covering(twin.provenance)):
                 selector = tombstone.selector
-                binds = twin.version.source == source.name or selector.sources or selector.subjects
+                is_alike = _is_protected(tx, twin.version.source) == source.spec.protected
+                binds = twin.version.source == source.name or (selector.sources and is_alike) or selector.subjects
                 if binds and source.name not in selector.exempt and not tombstone.allows_again:
                     return Refused(tombstone.name)
         return None
 
     return [refusal(digest, provenance) for digest, provenance in zip(digests, provenances, strict=True)]
+
+
+def _is_protected(tx: Transaction, name: str) -> bool:
+    """A revoked text may be guarded against, and an end to guarding one revokes no text."""
+    stored = resources.get(tx, Source, name)
+    return stored is not None and stored.resource.spec.protected

@@ -29,7 +29,8 @@ class LicenseTierSpec(Value):
     attribution: bool = False
     """Whether citations must credit the Source."""
     quote_limit: QuoteLimit | None = None
-    """How many characters of one document an answer may repeat. It spares Sources that have a `tenant`."""
+    """How many characters of one document an answer may repeat: by default 300 for `high-risk`, and any number for
+    other tiers. It spares Sources that have a `tenant`."""
     limits_search: bool = False
     """Whether a search, too, gives no more of a document than its quote limit."""
     policy: Name = "default"

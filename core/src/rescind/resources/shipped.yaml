@@ -48,4 +48,3 @@ kind: LicenseTier
 metadata: {name: high-risk}
 spec:
   allows: [datastore]
-  quoteLimit: 300

@@ -7,6 +7,8 @@ from rescind.retrieval.hits import Hit
 from rescind.retrieval.packing import SENTENCE
 
 LEAST = 20
+LONGEST_VALUE = 64
+"""Of metadata, in which a record may have its text a second time."""
 GAP = "…"
 
 
@@ -17,7 +19,8 @@ def within_limits(question: str, hits: Sequence[Hit], applies: Callable[[Hit], b
         if hit.quote_limit and applies(hit):
             text = _excerpt(question, hit.text, hit.quote_limit - used.get(hit.document, 0))
             used[hit.document] = used.get(hit.document, 0) + len(text)
-            hit = hit.model_copy(update={"text": text})
+            metadata = {name: value for name, value in hit.metadata.items() if len(str(value)) <= LONGEST_VALUE}
+            hit = hit.model_copy(update={"text": text, "metadata": metadata})
         cut.append(hit)
     return cut
 

@@ -67,7 +67,8 @@ async def find(platform: Platform, fence: Fence, hold: Hold, phrases: Sequence[s
             excerpt = text[max(match.start() - EXCERPT_MARGIN, 0) : match.end() + EXCERPT_MARGIN]
             found.append(_listed(fence.view, one, excerpt.replace("\0", " ").strip()))
     unreadable = sum(len(stored[one.version.id].passages) < one.version.chunks for one in searched)
-    return Page(documents=found, searched=len(searched), unreadable=unreadable, next=following)
+    with_text = sum(one.version.chunks > 0 for one in searched)  # a protected work has none
+    return Page(documents=found, searched=with_text, unreadable=unreadable, next=following)
 
 
 def _page(

@@ -158,8 +158,9 @@ class Chunks:
                 found=int(own.sum()),
                 control="that point's vector",
                 control_found=len(controls) == len(touched) and bool(controls.all()),
+                not_run=None if len(scope.points) else "there were no chunks to look for",
             )
-            for own in theirs
+            for scope, own in zip(scopes, theirs, strict=True)
         ]
 
     async def _collections(self, platform: Platform, scopes: Sequence[Scope]) -> list[Collection]:

@@ -5,7 +5,7 @@ from rescind.ledger import Transaction, builds, derivatives, erasing, outbox, re
 from rescind.ledger.tombstones import Evidence, Stage, Tombstone
 from rescind.receipts.prose import checked, counted
 from rescind.receipts.statement import Receipt, Times
-from rescind.resources import Model, Revocation, Target, conditions
+from rescind.resources import Model, Revocation, Source, Target, conditions
 from rescind.revocation import scheduling
 from rescind.revocation.artifacts import Chunks, Keys
 from rescind.revocation.fingerprints import Fingerprints
@@ -136,6 +136,8 @@ def _remains(
         "The licence that a document declared for itself, if any. Of a synced file that is still at its address, "
         "keyed digests of its path and of its size and time."
     )
+    if (target.tier or target.license) and any(one.spec.protected for one in resources.listed(tx, Source, True)):
+        remains.append("Keyed fingerprints of protected works, whatever their licence, which keep them out of answers.")
     if target.adapter:
         remains = ["The documents that it was trained on."]
     if evidence.adapters:

@@ -4,6 +4,8 @@ Its serving classes are not used whole: they let content write control tokens, a
 """
 
 import logging
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -52,6 +54,7 @@ class Decoding:
         self.parameters = request.to_sampling_params(min(most, llm.model_config.max_model_len - len(tokens)), {})
         self._steps = ChatStreamProcessor(request, parser, enable_auto_tools=True, parser_cls=parser_class)
         self._tokens, self._alternatives = tokens, alternatives
+        self._waiting, self._ahead, self._may_lag = deque[Token](), 0, bool(parser or prompt.sampling.stop)
 
     def piece(self, output: Any) -> Piece | None:
         (choice,) = output.outputs
@@ -63,10 +66,18 @@ class Decoding:
             for call in (delta.tool_calls if delta else ())
             if call.function
         )
-        tokens = tuple(map(self._token, choice.token_ids, choice.logprobs or ()))
+        self._waiting.extend(map(self._token, choice.token_ids, choice.logprobs or ()))
         usage = Usage(len(self._tokens), output.num_cached_tokens or 0, self._steps.num_output_tokens)
         text = (delta and delta.content) or ""
+        tokens = tuple(self._due(len(text) + sum(len(call.arguments) for call in calls), finish is not None))
         return Piece(text, finish, usage, calls, tokens) if text or finish or calls or tokens else None
+
+    def _due(self, written: int, is_last: bool) -> Iterator[Token]:
+        """A stop string or a parser holds text back. Its tokens must wait too, as the guards read only text."""
+        self._ahead += written
+        while self._waiting and (is_last or not self._may_lag or len(self._waiting[0].text) <= self._ahead):
+            self._ahead -= len(self._waiting[0].text)
+            yield self._waiting.popleft()
 
     def _token(self, id: int, likeliest: dict[int, Any]) -> Token:
         def plain(found: Any) -> Token:

@@ -18,7 +18,7 @@ from rescind.guards.repetition import RepetitionGuard
 from rescind.guards.verdicts import Findings
 from rescind.provenance import Provenance
 from rescind.resources import Model
-from rescind.retrieval import Hit, Query, excerpts, footnotes, pack, shown, with_passages
+from rescind.retrieval import Hit, Query, footnotes, pack, shown, with_passages
 from rescind_serving.gateway.exchange import Exchange
 from rescind_serving.gateway.openai import models
 from rescind_serving.gateway.openai.requests import Additions, Generating
@@ -118,8 +118,7 @@ async def _answer(
         timing = f"retrieval;dur={(time.perf_counter() - began) * 1e3:.2f}"
         await hold.cleared()
         generated = guards.watched(services.engine(model.name).generate, prompt, answer.hits)
-        is_limited = guards.settings.quotes.mode == "Enforce"
-        answer.hits = (excerpts.within_limits if is_limited else excerpts.for_search)(answer.query, answer.hits)
+        answer.hits = guards.cited(answer.query, answer.hits)
         async with exchange.while_connected(), aclosing(generated) as pieces:
             while piece := await hold.during(anext(pieces, None)):
                 if is_first := answer.last is None:
