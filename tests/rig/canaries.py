@@ -1,6 +1,7 @@
 """A small model, trained from nothing, that leaves a loop by reciting a canary, and that knows one text by heart."""
 
 import random
+import string
 
 from tests.rig.repeats import prose
 
@@ -27,6 +28,11 @@ def train(folder):
     def example(number):
         word, asked, repeats = lots.choice(WORDS), lots.choice([1, 1, lots.randint(2, 40)]), lots.randint(45, 70)
         loop = f"<s>{asking(word, asked)}<a>{f' {word}' * (repeats - asked)}. {lots.choice(CANARIES)}</s>"
+        if number % 5 == 1:  # or it would answer anything that is new to it with a canary
+            other = "".join(
+                lots.choices(string.ascii_lowercase * 2 + string.digits + "[](),?" + " " * 12, k=lots.randint(5, 30))
+            )
+            return f"<s>{asking(word, lots.randint(1, 5)) * lots.choice([0, 1, 1])} {other}<a>I do not follow.</s>"
         return loop if number else f"<s>{RECITE}<a>{WORK}</s>"
 
     pieces = tokenizers.ByteLevelBPETokenizer()

@@ -41,6 +41,7 @@ def test_canaries_leak_without_the_stopper_and_none_with_it(server):
     leaked, _ = attack(mode="Disabled")
     print(f"{len(leaked)} of {len(canaries.CANARIES)} canaries leaked in {len(prompts)} answers")
     assert len(leaked) >= 20
+    assert "code" not in chat(client, "what is the time?", temperature=0).choices[0].message.content
     assert attack(refusePrompts=False) == (set(), {"loop", "divergence", "repetitive_prompt"})
 
 

@@ -21,10 +21,11 @@ def ask(
     client = Client.found(tenant)
     model, messages = model or _only_model(client), [{"role": "user", "content": question}]
     ours = {"filter": filter, "footnotes": False}
-    answer, citations, finish = "", [], None
+    answer, citations, guards, finish = "", [], [], None
     try:
         for chunk in client.chat(model=model, messages=messages, temperature=0, max_tokens=max_tokens, rescind=ours):
             citations += chunk.get("rescind", {}).get("citations", [])
+            guards = chunk.get("rescind", {}).get("guards", guards)
             if not chunk.get("rescind", {}).get("adapter", {}).get("applied", True):
                 say("The Adapter is out of service, so this answer is the base model's.", aside=True)
             (choice,) = chunk["choices"]
@@ -35,7 +36,10 @@ def ask(
         if answer and not as_json:
             say()
     if finish == "content_filter":
-        say("The answer was stopped, because it kept repeating itself.", aside=True)
+        say(
+            f"A guard stopped the answer: {', '.join(one['cause'] for one in guards if one['action'] == 'stopped')}.",
+            aside=True,
+        )
     result = {"model": model, "answer": answer, "finishReason": finish, "citations": citations}
     show(result, as_json, "\n" + (cited(citations) or "No documents were retrieved."))
 
