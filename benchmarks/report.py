@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -86,6 +87,16 @@ def memory(pid):
             with suppress(psutil.Error):
                 total += process.memory_full_info().pss
     return total
+
+
+def installed(folder, *packages):
+    """The Python of a new environment with a baseline's packages."""
+    progress(f"installing {', '.join(packages)}")
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "-q", "uv"], check=True, stderr=subprocess.DEVNULL)
+    python = folder / "bin/python"
+    subprocess.run([folder / "bin/uv", "pip", "install", "-q", "--python", python, *packages], check=True, cwd=folder)
+    return python
 
 
 def public(name):

@@ -11,6 +11,7 @@ from rescind.generation import Piece, Prompt, Sampling, Usage
 from rescind.guards.guarding import Guarding
 from rescind.guards.meter import Meter
 from rescind.guards.verdicts import Findings
+from rescind.guards.works import Reach
 from rescind.resources.model import Guards
 from tests.rig import repeats
 from tests.rig.streams import passage, protect
@@ -68,5 +69,5 @@ def run(report, tokenizer):
     report.add("all guards: cost of a token in the dearest of our tables, code and numbers", worst, "µs", at_most=50)
 
     good, novels = [row["text"] for half in loops.rows("benign") for row in half], protect(books[0], books[2], novel)
-    reached = sum(Meter([], novels).feed(text, is_last=True) is not None for text in good)
+    reached = sum(Meter([], [Reach(novels)]).feed(text, is_last=True) is not None for text in good)
     report.add(f"of {len(good):,} good answers, those that reach the limit of a protected novel", reached)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import revoke
-from benchmarks.report import memory, milliseconds, progress, public
+from benchmarks.report import installed, memory, milliseconds, progress, public
 from benchmarks.revoke import synthetic
 from rescind.embedding import UNQUANTISED
 from rescind.resources.content import Chunking, Embedding
@@ -63,14 +63,9 @@ def ours(report, home, files):
 
 
 def theirs(folder, files):
-    progress("installing LangChain")
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    subprocess.run([folder / "bin/pip", "install", "-q", "uv"], check=True, stderr=subprocess.DEVNULL)
-    subprocess.run(
-        [folder / "bin/uv", "pip", "install", "-q", "--python", folder / "bin/python", *PEER], check=True, cwd=folder
-    )
+    python = installed(folder, *PEER)
     arguments = [files, UNQUANTISED[Embedding().model], str(Chunking().tokens)]
-    command = [folder / "bin/python", "-P", Path(__file__).with_name("peer.py"), *arguments]
+    command = [python, "-P", Path(__file__).with_name("peer.py"), *arguments]
     chunks, seconds = json.loads(subprocess.check_output(command, cwd=folder).splitlines()[-1])
     return chunks / seconds
 

@@ -17,9 +17,16 @@ class Echo:
         self.pause = float(os.environ.get("SCRIPTED_PAUSE", "0.002"))
         self.cache, self.weights = [], None
         self.running = self.produced = 0
+        self.reader = None
 
     async def start(self):
         return []
+
+    def reading(self):
+        from tests.rig.wordwise import Wordwise
+
+        self.reader = self.reader or Wordwise()
+        return self.reader
 
     async def generate(self, prompt, weights):
         self.weights = weights and await weights.read()
@@ -33,7 +40,8 @@ class Echo:
         limit = prompt.sampling.max_tokens
         self.running += 1
         try:
-            for count, word in enumerate(itertools.islice(itertools.cycle(words), limit), 1):
+            following = self.reader.following(words, prompt.mixing) if prompt.mixing else itertools.cycle(words)
+            for count, word in enumerate(itertools.islice(following, limit), 1):
                 self.produced += 1
                 is_last = count == limit
                 yield Piece(f"{word} ", "length" if is_last else None, Usage(len(words), 0, count))

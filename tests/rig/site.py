@@ -43,10 +43,10 @@ class Engines:
         async with self._applying:
             wanted = {application.name for application in applications if "base" in application.args}
             for name in wanted - self.running.keys():
-                self.running[name] = await FencedEngine.start(Echo(), self._platform)
+                self.running[name] = await FencedEngine.start(Echo(), self._platform, name.partition("-")[2])
             for name in self.running.keys() - wanted:
-                fence = self.running.pop(name).fence
-                await fence.aclose()
+                fence = (engine := self.running.pop(name)).fence
+                await engine.aclose()
                 await self._platform.ledger.run(leases.end, fence.holder.id)
 
     async def observe(self, application):
@@ -136,7 +136,9 @@ class Site(Api):
 
             self.engines = Engines(platform)
             parts.push_async_callback(self.engines.apply, [])
-            self.worker = Worker(platform, await platform.join("worker"), ENCODERS, self.take_shares, self.make).start()
+            self.worker = Worker(
+                platform, await platform.join("worker"), ENCODERS, self.take_shares, self.make, self.engines.of
+            ).start()
             parts.push_async_callback(lambda: self.worker.aclose())
             self.fence = await platform.join("gateway")
             parts.push_async_callback(self.fence.aclose)

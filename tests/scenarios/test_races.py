@@ -225,7 +225,9 @@ def test_an_erasure_that_is_taken_up_again_still_knows_what_to_look_for(site, mo
     site.call(site.worker.aclose())
 
     async def another():
-        return Worker(site.platform, await site.platform.join("worker"), ENCODERS, site.take_shares, site.make).start()
+        return Worker(
+            site.platform, await site.platform.join("worker"), ENCODERS, site.take_shares, site.make, site.engines.of
+        ).start()
 
     site.worker = site.call(another())
     site.wait("revocation", "ends")

@@ -20,6 +20,8 @@ COMMANDS = {
     "tag": "Say whom documents are about.",
     "search": "Find passages as a tenant.",
     "ask": "Get an answer with citations.",
+    "tune": "Choose kNN-LM's settings on held-out text.",
+    "eval": "Compare the kinds of retrieval on your own text.",
     "guard": "Try the guards on your own texts.",
     "find": "Search every tenant's text for a name or phrase.",
     "digest": "Turn subject ids into digests for a manifest.",

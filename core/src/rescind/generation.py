@@ -1,9 +1,13 @@
 """What the domain asks of an engine."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
+from rescind.blocks import Block
 from rescind.provenance import Provenance
 
 
@@ -71,6 +75,22 @@ class Weights:
 
 
 @dataclass(frozen=True)
+class Mixing:
+    """Whose neighbours vote on each token, and how."""
+
+    reader: str
+    datastores: tuple[str, ...]
+    sources: tuple[str, ...]
+    epoch: int
+    """Keys that were made later are left out."""
+    weight: float
+    k: int
+    temperature: float
+    masks: Any = None
+    """For a backend: where it finds which documents it may use, and marks those that it has."""
+
+
+@dataclass(frozen=True)
 class Prompt:
     messages: tuple[Message, ...]
     sampling: Sampling
@@ -80,6 +100,7 @@ class Prompt:
     opening: str | None = None
     """Text to go on from, with no chat template. The messages' contents come before it."""
     tuning: Tuning | None = None
+    mixing: Mixing | None = None
     begun: str = ""
     """The answer so far, to go on from."""
 
@@ -109,8 +130,57 @@ class Piece:
     tokens: tuple[Token, ...] = ()
     engine_seconds: float = 0.0
     """How long the engine had had the prompt when it made this piece."""
+    drew_on: tuple[Provenance, ...] = ()
+    """The documents whose token keys have had a vote since the last piece, for the first time."""
+
+
+@dataclass(frozen=True)
+class Basis:
+    weights: str
+    """A digest."""
+    dimensions: int
+
+
+@dataclass(frozen=True)
+class Window:
+    """Plain text to be read, after a lead that only gives it context."""
+
+    lead: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Found:
+    """For each token of a text, its neighbours, nearest first, and whether each had that token next."""
+
+    similarities: NDArray[np.float32]
+    agrees: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Scored:
+    logprobs: NDArray[np.float32]
+    """The model's own."""
+    found: Found | None = None
+    without: Mapping[str, Found] = field(default_factory=dict)
+    drew_on: tuple[Provenance, ...] = ()
+
+    @property
+    def loss(self) -> float:
+        return -float(self.logprobs.sum(dtype=np.float64))
 
 
 class Generator(Protocol):
     def generate(self, prompt: Prompt) -> AsyncGenerator[Piece, None]:
         """Closing the stream ends the engine's work on it."""
+
+    async def basis(self) -> Basis: ...
+
+    async def encode(
+        self, windows: Sequence[Window], weights: str, depends_on: Sequence[Provenance]
+    ) -> list[Block]: ...
+
+    async def score(
+        self, window: Window, mixing: Mixing | None, leaves_out: bool, depends_on: Sequence[Provenance]
+    ) -> Scored:
+        """With `leaves_out`, the neighbours are also found without each Source that has any."""

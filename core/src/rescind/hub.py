@@ -1,5 +1,6 @@
 """Models by name: a Hugging Face repository, or a folder."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -60,3 +61,12 @@ def fetch_first(model: str, choices: Sequence[str], needed: Sequence[str], optio
         if all((folder / name).is_file() for name in (*needed, file)):
             return folder, file
     raise Invalid(f'"{model}" needs {" and ".join(needed)}, and {" or ".join(choices)}. Choose another model or file.')
+
+
+def digests(folder: Path) -> list[str]:
+    """Of a language model's files."""
+    found = []
+    for path in sorted({path for pattern in LANGUAGE_MODEL for path in folder.glob(pattern)}):
+        with path.open("rb") as file:
+            found.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return found

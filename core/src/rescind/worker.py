@@ -9,8 +9,10 @@ from rescind import jobs, rebuild
 from rescind.adapters import making
 from rescind.embedding import Encoders
 from rescind.fence import Fence
+from rescind.generation import Generator
 from rescind.ingestion import Estimate, Ingested, Ingestor, Upload, syncing
 from rescind.ingestion.copying import Copy
+from rescind.knn.building import Builder
 from rescind.ledger import collections, resources
 from rescind.ledger.jobs import FOR_ADAPTERS, Kind
 from rescind.platform import Platform
@@ -33,9 +35,15 @@ class Asking(Protocol):
 
 class Worker:
     def __init__(
-        self, platform: Platform, fence: Fence, encoders: Encoders, run: syncing.Runner, make: making.Runner
+        self,
+        platform: Platform,
+        fence: Fence,
+        encoders: Encoders,
+        run: syncing.Runner,
+        make: making.Runner,
+        engine: Callable[[str], Generator],
     ) -> None:
-        self._make = make
+        self._make, self._builder = make, Builder(platform, fence, engine)
         self._platform, self._fence, self._encoders, self._run = platform, fence, encoders, run
         self.ingestor = Ingestor(platform, fence, encoders)
         self._eraser = Eraser(platform, fence, Retriever(platform, fence, encoders))
@@ -46,6 +54,7 @@ class Worker:
             Kind.TIDY: jobs.each(self._tidy),
             Kind.INSPECT: jobs.each(self._inspect),
             Kind.REEMBED: jobs.each(Reembedder(self._platform, self._fence, self._encoders).advance),
+            Kind.TOKENS: jobs.each(self._builder.advance),
             Kind.PREPARE: jobs.each(self._prepare),
             Kind.SYNC: jobs.each(lambda name: syncing.sync(self._platform, name, self._run)),
             **{kind: partial(self._make, kind) for kind in FOR_ADAPTERS},

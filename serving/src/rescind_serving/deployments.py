@@ -7,7 +7,7 @@ import asyncio
 import logging
 import os
 import pkgutil
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing
 from functools import cache
 from typing import Any
@@ -81,21 +81,20 @@ class GatewayReplica:
 class WorkerReplica:
     async def __init__(self) -> None:  # type: ignore[misc]
         platform = await _connect()
-        self._worker = Worker(platform, await platform.join(WORKER), encoders(), tasks.run, tasks.make).start()
+        self._worker = Worker(
+            platform, await platform.join(WORKER), encoders(), tasks.run, tasks.make, RemoteEngine
+        ).start()
         if platform.settings.namespace:
             self._reaping = asyncio.create_task(reaping.keep_reaping(platform.ledger))
 
     async def ask(self, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        try:
-            return await getattr(self._worker, method)(*args, **kwargs)
-        except Exception as error:
-            return _as_value(error)
+        return await _answer(getattr(self._worker, method)(*args, **kwargs))
 
 
 class EngineReplica:
     async def __init__(self, arguments: EngineArguments) -> None:  # type: ignore[misc]
         backend = pkgutil.resolve_name(os.environ.get("RESCIND_ENGINE", BACKEND))(arguments)
-        self._engine = await FencedEngine.start(backend, await _connect())
+        self._engine = await FencedEngine.start(backend, await _connect(), arguments.model)
 
     async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece | RescindError, None]:
         try:
@@ -105,13 +104,16 @@ class EngineReplica:
         except Exception as error:
             yield _as_value(error)
 
+    async def ask(self, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return await _answer(getattr(self._engine, method)(*args, **kwargs))
+
     async def check_health(self) -> None:
         await self._engine.backend.check_health()
 
 
 class RemoteEngine:
     def __init__(self, model: str) -> None:
-        self._model = model
+        self._model, self._lost = model, f'The engine of Model "{model}" was lost. Ask again shortly.'
 
     async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece, None]:
         response: Any = _method(engine_application(self._model), ENGINE, "generate", stream=True).remote(prompt)
@@ -124,19 +126,34 @@ class RemoteEngine:
                 yield item
         except (RayError, RayServeException):
             if not is_finished:
-                raise Unavailable(f'The engine of Model "{self._model}" was lost. Ask again shortly.') from None
+                raise Unavailable(self._lost) from None
         finally:
             if not is_finished:
                 response.cancel()
 
+    async def basis(self) -> Any:
+        return await self._ask("basis")
+
+    async def encode(self, *args: Any) -> Any:
+        return await self._ask("encode", *args)
+
+    async def score(self, *args: Any) -> Any:
+        return await self._ask("score", *args)
+
+    async def _ask(self, method: str, *args: Any) -> Any:
+        return await _ask(engine_application(self._model), ENGINE, self._lost, method, args, {})
+
 
 async def _ask_worker(method: Any, /, *args: Any, **kwargs: Any) -> Any:
+    lost = "The worker was lost. Ingest the same files again: any that went in stay as they are."
+    return await _ask(WORKER, WORKER, lost, method.__name__, args, kwargs)
+
+
+async def _ask(application: str, name: str, lost: str, *call: Any) -> Any:
     try:
-        result = await _method(WORKER, WORKER, "ask").remote(method.__name__, args, kwargs)
+        result = await _method(application, name, "ask").remote(*call)
     except (RayError, RayServeException):
-        raise Unavailable(
-            "The worker was lost. Ingest the same files again: any that went in stay as they are."
-        ) from None
+        raise Unavailable(lost) from None
     if isinstance(result, RescindError):
         raise result
     return result
@@ -180,6 +197,13 @@ def _listen_on_node_address() -> None:
     bind, address = replica.add_port_to_grpc_server, ray.util.get_node_ip_address()
     host = f"[{address}]" if ":" in address else address
     replica.add_port_to_grpc_server = lambda server, _: bind(server, f"{host}:0")
+
+
+async def _answer(work: Awaitable[Any]) -> Any:
+    try:
+        return await work
+    except Exception as error:
+        return _as_value(error)
 
 
 def _as_value(error: Exception) -> RescindError:

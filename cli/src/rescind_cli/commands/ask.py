@@ -19,7 +19,7 @@ def ask(
 ) -> None:
     """Answer QUESTION from the documents that the tenant may read."""
     client = Client.found(tenant)
-    model, messages = model or _only_model(client), [{"role": "user", "content": question}]
+    model, messages = model or only_model(client), [{"role": "user", "content": question}]
     ours = {"filter": filter, "footnotes": False}
     answer, citations, guards, finish = "", [], [], None
     try:
@@ -53,7 +53,7 @@ def cited(citations: list[dict[str, Any]]) -> str:
     return "\n".join(f"[{number}] {text}" for number, text in enumerate(dict.fromkeys(map(line, citations)), 1))
 
 
-def _only_model(client: Client) -> str:
+def only_model(client: Client) -> str:
     names: list[str] = [
         model["id"] for model in client.request("GET", "/v1/models").json()["data"] if "parent" not in model
     ]

@@ -44,6 +44,8 @@ class Hold:
         self.is_undecided = False
         """Set while the work may come to depend on anything."""
         self._fence, self._reader = fence, reader
+        self._grants: dict[tuple[object, ...], Provenance] = {}
+        """One for each ground on which access can end. An answer can depend on thousands of documents."""
         self._waits: set[asyncio.Timeout] = set()
         self._cut: Revoked | None = None
         self._checked_at = boottime()
@@ -55,12 +57,16 @@ class Hold:
     def depend(self, provenances: Iterable[Provenance]) -> None:
         new = set(provenances) - self.depends_on
         self.depends_on |= new
-        self._check(new)
+        grants = {(p.source, p.licenses, p.adapter, p.build): p for p in new}
+        self._check([*filter(self._fence.view.blocking, new), *(grants[one] for one in grants.keys() - self._grants)])
+        self._grants.update(grants.items())
 
-    def check(self) -> None:
+    def check(self, with_tombstones: bool = True) -> None:
         """Cut the work, for good, if anything that it depends on may no longer be released."""
         self._checked_at = boottime()
-        self._check(self.depends_on)
+        self._check(
+            [*filter(self._fence.view.blocking, self.depends_on if with_tombstones else ()), *self._grants.values()]
+        )
 
     def _check(self, provenances: Iterable[Provenance]) -> None:
         for provenance in () if self._cut else provenances:
@@ -75,7 +81,7 @@ class Hold:
         if not self._fence.is_current:
             await self.during(self._fence.current())
         if boottime() - self._checked_at > RETRY_SECONDS:  # a Source can expire without any change in the ledger
-            self.check()
+            self.check(with_tombstones=False)
         if self._cut:
             raise self._cut
 
@@ -201,7 +207,7 @@ class Fence:
         self.view.apply(changes)
         if changes.stones or changes.stored or changes.adapters:
             for hold in self._holds:
-                hold.check()
+                hold.check(with_tombstones=bool(changes.stones))
         if asked is not None:  # timed from before we asked, so that it ends before the ledger's record of it does
             self._good_until = asked + self._seconds
         self._renewed.ring()

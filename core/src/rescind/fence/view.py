@@ -27,8 +27,8 @@ class View:
         self.tombstones = Tombstones()
         self.collections: dict[str, Collection] = {}
         self.tiers = Tiers([])
-        self.stones_mark = self.works_mark = object()
-        """Each is another object whenever the tombstones, or the protected works, may have changed."""
+        self.stones_mark = self.works_mark = self.content_mark = object()
+        """Each is another object whenever the tombstones, the protected works, or any resource may have changed."""
         self._stored: dict[str, dict[str, Stored[Resource]]] = defaultdict(dict)
         self._builds: dict[str, Builds] = {}
         self._keys: dict[str, ApiKey] = {}
@@ -43,6 +43,8 @@ class View:
         if any(isinstance(stored.resource, LicenseTier) for stored in changes.stored):
             self.tiers = Tiers(self.listed(LicenseTier))
         sources = (stored.resource for stored in changes.stored if isinstance(stored.resource, Source))
+        if changes.stored:
+            self.content_mark = object()
         if changes.stones:
             self.stones_mark = object()
         if any(source.spec.protected for source in sources):

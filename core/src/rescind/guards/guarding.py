@@ -7,20 +7,20 @@ from rescind.guards.personal import PersonalDataGuard
 from rescind.guards.quotes import Generate, QuoteGuard, quotable
 from rescind.guards.repetition import RepetitionGuard
 from rescind.guards.verdicts import Findings, Pieces
-from rescind.guards.works import Works
+from rescind.guards.works import Reach, Works
 from rescind.resources.model import Guards
 from rescind.retrieval import Hit, excerpts
 
 
 class Guarding:
     def __init__(self, settings: Guards, works: Works, findings: Findings) -> None:
-        self.settings, self._works, self._findings = settings, works, findings
+        self.settings, self.indexed, self._findings = settings, [Reach(works)], findings
         self.repetition = RepetitionGuard(settings.repetition, findings)
         self._personal = PersonalDataGuard(settings.personal_data, findings)
 
     def watched(self, generate: Generate, prompt: Prompt, hits: Sequence[Hit] = ()) -> Pieces:
         """The later guards see an answer as it was steered, and masking hides nothing from the earlier."""
-        quotes = QuoteGuard(self.settings.quotes, self._findings, quotable(hits), self._works)
+        quotes = QuoteGuard(self.settings.quotes, self._findings, quotable(hits), self.indexed)
         pieces = self.repetition.watched(quotes.watched(generate, prompt))
         return self._personal.watched(pieces, is_json=prompt.form.response_format is not None)
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rescind import letters
-from rescind.guards.works import MOST_OWNERS, Works
+from rescind.guards.works import MOST_OWNERS, Reach
 from rescind.letters import FOLDED, GRAM, STRIDE
 
 RETRIEVED, PROTECTED = "quote_limit", "protected_work"
@@ -39,10 +39,10 @@ class Account:
 
 
 class Meter:
-    def __init__(self, shown: Sequence[Quotable], works: Works) -> None:
+    def __init__(self, shown: Sequence[Quotable], indexed: Sequence[Reach]) -> None:
         self.length = 0
-        self._shown, self._works = shown, works
-        self._accounts: dict[Quotable | int | None, Account] = {}
+        self._shown, self._indexed = shown, indexed
+        self._accounts: dict[Quotable | int | str, Account] = {}
         self._running: list[Account] = []
         self._places, self._gram, self._count, self._rest = deque[int](maxlen=GRAM + STRIDE - 1), "", 0, ""
         self._least_left = UNLIMITED
@@ -61,7 +61,7 @@ class Meter:
             if not is_last and (begun := letters.OPEN_ESCAPE.search(text)):
                 text, self._rest = text[: begun.start()], begun[0]
             text = letters.unescaped(text)
-        shown, works = self._shown, self._works
+        shown, indexed = self._shown, self._indexed
         for at, character in enumerate(text, self.length):
             for letter in FOLDED[ord(character)]:
                 self._count, self._gram = self._count + 1, self._gram[1 - GRAM :] + letter
@@ -69,23 +69,25 @@ class Meter:
                 for document in shown:
                     if self._gram in document.grams:
                         self._charge(document, RETRIEVED, document.limit, 0)
-                if works.limits and (owners := works.having(self._gram)):
-                    self._charge_works(owners)
+                for reach in indexed:
+                    if reach.works.limits and (owners := reach.works.having(self._gram, reach.sources)):
+                        self._charge_works(reach, owners)
                 if self._running and (overdrawn := self._extend(at + 1)):
                     return overdrawn
         self.length += len(text)
         return None
 
-    def _charge_works(self, owners: list[int]) -> None:
+    def _charge_works(self, reach: Reach, owners: list[int]) -> None:
         """What many works share is charged to none. A run that has any of it is held to the least of all limits."""
-        any_run = self._charge(None, PROTECTED, UNLIMITED, STRIDE - 1)
+        cause = PROTECTED if reach.sources is None else RETRIEVED
+        any_run = self._charge(cause, cause, UNLIMITED, STRIDE - 1)
         if len(owners) >= MOST_OWNERS:
-            any_run.limit = self._works.least_limit
+            any_run.limit = reach.works.least_limit
         else:
             for work in owners:
-                self._charge(work, PROTECTED, self._works.limits[work], STRIDE - 1)
+                self._charge(work, cause, reach.works.limits[work], STRIDE - 1)
 
-    def _charge(self, whose: Quotable | int | None, cause: str, limit: int, slack: int) -> Account:
+    def _charge(self, whose: Quotable | int | str, cause: str, limit: int, slack: int) -> Account:
         account = self._accounts.get(whose) or self._accounts.setdefault(whose, Account(cause, limit))
         if account.until < self._count:
             self._running.append(account)
@@ -94,7 +96,7 @@ class Meter:
             account.start, account.is_new = self._places[max(len(self._places) - GRAM - slack, 0)], False
             account.limit = limit
         account.until = self._count + slack
-        if whose is not None and self._gram not in account.seen:
+        if whose != cause and self._gram not in account.seen:
             account.is_new = True
             account.seen.add(self._gram)
         return account

@@ -9,7 +9,7 @@ from rescind.generation import Message, Piece, Prompt, Token, Usage
 from rescind.guards.draft import Draft
 from rescind.guards.meter import Meter, Quotable
 from rescind.guards.verdicts import Finding, Findings, Pieces, said, stopped
-from rescind.guards.works import Works
+from rescind.guards.works import Reach
 from rescind.resources.model import Quotes
 from rescind.retrieval import Hit
 
@@ -37,15 +37,15 @@ class QuoteGuard:
     settings: Quotes
     findings: Findings
     shown: Sequence[Quotable]
-    works: Works
+    indexed: Sequence[Reach]
 
     def watched(self, generate: Generate, prompt: Prompt) -> Pieces:
-        if self.settings.mode == "Disabled" or not (self.shown or self.works.limits):
+        if self.settings.mode == "Disabled" or not (self.shown or any(one.works.limits for one in self.indexed)):
             return generate(prompt)
         return self._enforce(generate, prompt) if self.settings.mode == "Enforce" else self._observe(generate(prompt))
 
     async def _observe(self, pieces: Pieces) -> Pieces:
-        meter, overdrawn = Meter(self.shown, self.works), None
+        meter, overdrawn = Meter(self.shown, self.indexed), None
         async with aclosing(pieces):
             async for piece in pieces:
                 if not overdrawn and (overdrawn := meter.feed(said(piece), piece.finish is not None)):
@@ -57,7 +57,7 @@ class QuoteGuard:
         draft, attempt, bridged_at = Draft(), prompt, None
         last: Piece | None = None
         for steers in range(MOST_STEERS + 1):
-            meter, earlier = Meter(self.shown, self.works), last.usage if last else None
+            meter, earlier = Meter(self.shown, self.indexed), last.usage if last else None
             if meter.feed(attempt.begun):  # the limits have changed meanwhile
                 break
             try:

@@ -1,10 +1,11 @@
-"""One process's copy of the protected works, kept in step with the ledger."""
+"""One process's copy of the fingerprints of works, kept in step with the ledger."""
 
 import asyncio
+from abc import ABC, abstractmethod
 
-from rescind.fence import Fence
+from rescind.fence import Fence, View
 from rescind.guards.works import Works
-from rescind.ledger import fingerprints
+from rescind.ledger import fingerprints, tokens
 from rescind.ledger.transaction import pages
 from rescind.platform import Platform
 from rescind.provenance import Provenance
@@ -13,42 +14,72 @@ from rescind.resources.content import PROTECTED_LIMIT
 
 PAGE_WORKS = 64
 
+Listed = dict[int, tuple[Provenance, int]]
+"""Versions, each with its limit."""
 
-class Registry:
+
+class Registry(ABC):
     def __init__(self, platform: Platform, fence: Fence) -> None:
         self._ledger, self._fence, self._works = platform.ledger, fence, Works(platform.digest_key)
         self._marks: tuple[object, object] = (None, None)
-        self._live: dict[int, tuple[Provenance, int]] = {}
+        self._live: Listed = {}
         self._loading: asyncio.Task[None] | None = None
         fence.before_wipe.append(self.current)
 
     async def current(self) -> Works:
         """With every work that this process knew of when it was asked, and none that it knew to be revoked."""
         for _ in range(2):  # a load that had begun may have missed the last change
-            if self._marks != (self._fence.view.works_mark, self._fence.view.stones_mark):
+            if self._marks != (self._mark(self._fence.view), self._fence.view.stones_mark):
                 if self._loading is None or self._loading.done():
                     self._loading = asyncio.create_task(self._load())
                 await asyncio.shield(self._loading)
         return self._works
 
+    @abstractmethod
+    def _mark(self, view: View) -> object: ...
+
+    @abstractmethod
+    async def _listed(self, view: View) -> Listed: ...
+
     async def _load(self) -> None:
         view, table = self._fence.view, self._works.table
-        marks = view.works_mark, view.stones_mark
+        marks = self._mark(view), view.stones_mark
         if marks[0] is not self._marks[0]:
-            sources = {
-                one.name: one.spec.quote_limit or PROTECTED_LIMIT for one in view.listed(Source) if one.spec.protected
-            }
-            live = await self._ledger.run(fingerprints.live, [*sources]) if sources else {}
-            self._live = {
-                version: (provenance, sources[provenance.source or ""]) for version, provenance in live.items()
-            }
-        limits = {
-            version: limit for version, (provenance, limit) in self._live.items() if not view.blocking(provenance)
-        }
+            self._live = await self._listed(view)
+        limits = {version: limit for version, (one, limit) in self._live.items() if not view.blocking(one)}
         new: dict[int, bytes] = {}
         for page in pages([*limits.keys() - table.versions], PAGE_WORKS):
             new |= await self._ledger.run(fingerprints.opened, page)
-        self._works.use(
-            await asyncio.to_thread(table.revised, limits, new) if limits or table.versions else table, limits
-        )
+        table = await asyncio.to_thread(table.revised, limits, new) if limits or table.versions else table
+        self._works.use(table, limits, {version: self._live[version][0].source for version in limits})
         self._marks = marks
+
+
+class Protected(Registry):
+    def _mark(self, view: View) -> object:
+        return view.works_mark
+
+    async def _listed(self, view: View) -> Listed:
+        limits = {
+            one.name: one.spec.quote_limit or PROTECTED_LIMIT for one in view.listed(Source) if one.spec.protected
+        }
+        live = await self._ledger.run(fingerprints.live, [*limits]) if limits else {}
+        return {version: (provenance, limits[provenance.source or ""]) for version, provenance in live.items()}
+
+
+class Copyable(Registry):
+    """Documents with a quote limit that kNN-LM can copy from, though they are in no prompt."""
+
+    def _mark(self, view: View) -> object:
+        return view.content_mark
+
+    async def _listed(self, view: View) -> Listed:
+        live = {version: one.provenance for version, one in (await self._ledger.run(tokens.live)).items()}
+        limits = {
+            (name, licenses): view.quote_limit(source, *licenses)
+            for name, licenses in {(one.source, one.licenses) for one in live.values()}
+            if (source := view.find(Source, name or ""))
+        }
+        return {
+            version: (one, limit) for version, one in live.items() if (limit := limits.get((one.source, one.licenses)))
+        }

@@ -1,4 +1,4 @@
-"""Counts findings into the ledger, once a second at most, so that no answer waits for it."""
+"""Counts findings and retrieved context into the ledger, once a second at most, so that no answer waits for it."""
 
 import asyncio
 import logging
@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from rescind.errors import describe
 from rescind.guards.verdicts import Finding
 from rescind.ledger import Ledger, tallies
+from rescind.retrieval import Hit
 
 PAUSE_SECONDS = 1
 
@@ -20,9 +21,17 @@ class Tally:
         self._writing: set[asyncio.Task[None]] = set()
 
     def add(self, model: str, findings: Sequence[Finding]) -> None:
-        if findings and not self._due:
+        for one in findings:
+            self._count((tallies.FINDINGS, model, one.guard, one.cause, one.action), 1)
+
+    def supplied(self, model: str, hits: Sequence[Hit]) -> None:
+        for hit in hits:
+            self._count((tallies.SUPPLIES, model, hit.source), len(hit.text))
+
+    def _count(self, key: tallies.Key, count: int) -> None:
+        if not self._due:
             asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._begin)
-        self._due.update((model, one.guard, one.cause, one.action) for one in findings)
+        self._due[key] += count
 
     def _begin(self) -> None:
         self._writing = {task for task in self._writing if not task.done()}
@@ -33,4 +42,4 @@ class Tally:
         try:
             await self._ledger.run(tallies.add, due)
         except Exception as error:
-            logger.warning("Some of the guards' findings were not counted: %s", describe(error))
+            logger.warning("Some counts were lost: %s", describe(error))

@@ -1,9 +1,10 @@
-"""The fingerprints of all protected works, in one sorted table."""
+"""The fingerprints of many works, in one sorted table."""
 
 import sys
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,15 +41,24 @@ class Works:
         self._fingerprint = letters.printer(key)
         self.use(Table(), {})
 
-    def use(self, table: Table, limits: Mapping[int, int]) -> None:
-        self.table, self.limits, self._prints = table, limits, table.prints.data
+    def use(self, table: Table, limits: Mapping[int, int], sources: Mapping[int, str | None] | None = None) -> None:
+        self.table, self.limits, self._sources, self._prints = table, limits, sources or {}, table.prints.data
         self.least_limit = min(limits.values(), default=0)
 
-    def having(self, gram: str) -> list[int]:
-        """The works that have it, as far as MOST_OWNERS."""
+    def having(self, gram: str, within: Container[str | None] | None = None) -> list[int]:
+        """The works that have it, as far as MOST_OWNERS; with `within`, only those of these Sources."""
         prints, sought, found = self._prints, int.from_bytes(self._fingerprint(gram), sys.byteorder), list[int]()
         at = bisect_left(prints, sought)
         while at < len(prints) and prints[at] == sought and len(found) < MOST_OWNERS:
-            found.append(self.table.versions[self.table.owners[at]])
-            at += 1
+            version, at = self.table.versions[self.table.owners[at]], at + 1
+            if within is None or self._sources[version] in within:
+                found.append(version)
         return found
+
+
+class Reach(NamedTuple):
+    """Works that one answer is compared with."""
+
+    works: Works
+    sources: Container[str | None] | None = None
+    """Those whose token keys it can draw on. Without any, these are the protected works."""

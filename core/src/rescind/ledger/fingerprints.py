@@ -1,4 +1,4 @@
-"""The fingerprints of protected works, each sealed under its version's key."""
+"""The fingerprints of protected works and of documents with token keys, each sealed under its version's key."""
 
 from collections.abc import Mapping, Sequence
 

@@ -21,6 +21,7 @@ class Kind(StrEnum):
     TIDY = "tidy"
     INSPECT = "inspect"
     REEMBED = "reembed"
+    TOKENS = "tokens"
     PREPARE = "prepare"
     SYNC = "sync"
     IMPORT = "import"

@@ -146,6 +146,27 @@ fingerprints = Table("fingerprints", metadata, _key("version", BigInteger), _col
 
 tallies = Table("tallies", metadata, *map(_key, ("model", "guard", "cause", "action")), _column("answers", BigInteger))
 
+supplies = Table("supplies", metadata, _key("model"), _key("source"), _column("characters", BigInteger))
+
+token_stores = Table(
+    "token_stores",
+    metadata,
+    _key("datastore"),
+    *map(_column, ("collection", "weights")),
+    _column("dimensions", BigInteger),
+)
+
+keyed = Table(
+    "keyed",
+    metadata,
+    _key("version", BigInteger),
+    _column("datastore", index=True),
+    _column("tokens", BigInteger),
+    _column("epoch", BigInteger),
+)
+
+projections = Table("projections", metadata, _key("weights"), _column("matrix", LargeBinary))
+
 traces = Table("traces", metadata, _key("version", BigInteger), _column("data", LargeBinary))
 
 collections = Table(

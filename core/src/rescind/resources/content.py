@@ -117,6 +117,20 @@ class Sharding(Value):
     """How many nodes hold each shard. By default, as the server is set."""
 
 
+class Tokens(Value):
+    model: Name
+    """The Model whose engine makes the keys. Any Model with the same weights can use them."""
+    paused: bool = False
+    """Makes no more keys. The status still gives the size that all would take."""
+
+
+class TokensStatus(Value):
+    keys: int
+    stored_mi_b: float
+    expected_mi_b: float
+    waiting_documents: int
+
+
 class DatastoreSpec(Value):
     readers: list[Name] = []
     """The Tenants that may read the Sources here that name neither a tenant nor readers."""
@@ -130,9 +144,13 @@ class DatastoreSpec(Value):
     """How documents are split."""
     sharding: Sharding = Sharding()
     """For a Qdrant server. A change rebuilds the collection while it goes on serving."""
+    tokens: Tokens | None = None
+    """Also keeps a key for each token, for kNN-LM. Removing this drops the keys, which can be made again."""
 
 
 class DatastoreStatus(Status):
+    tokens: TokensStatus | None = None
+    """How many token keys there are, their size, and the size expected when no document waits for its own."""
     embedding: str | None = None
     """The model whose vectors are being served."""
     lost_documents: int | None = None

@@ -8,8 +8,23 @@ from pydantic import Field, model_validator
 from rescind.resources.base import Name, Resource, Status
 from rescind.values import Value
 
+RetrievalMode = Literal["Context", "KNN", "Both"]
+
+
+class Knn(Value):
+    lambda_: float = Field(0.9, alias="lambda", gt=0, le=1)
+    """The weight on the model, beside its neighbours. 1 is exactly the bare model."""
+    k: int = Field(128, ge=1, le=1024)
+    """How many neighbours vote on each token."""
+    temperature: float = Field(0.025, ge=0.001, le=10)
+    """Divides their cosine similarities. A lower one gives the nearest more say."""
+
 
 class Retrieval(Value):
+    mode: RetrievalMode = "Context"
+    """`Context` puts passages in the prompt. `KNN` mixes in the next tokens of a Datastore that has `tokens`."""
+    knn: Knn = Knn()
+    """`rescind tune` chooses these."""
     passages: int = Field(5, ge=1, le=50)
     """How many passages are retrieved for a prompt."""
     tokens: int = Field(400, ge=32)
@@ -116,7 +131,7 @@ class ModelSpec(Value):
     datastores: list[Name] = []
     """Where the Model retrieves from. With none, it answers from its weights alone."""
     retrieval: Retrieval = Retrieval()
-    """How passages reach the prompt."""
+    """How the Datastores reach an answer. A change restarts nothing."""
     guards: Guards = Guards()
     """Checks on prompts and answers. A change restarts nothing."""
     max_tokens: int = Field(1024, ge=1)

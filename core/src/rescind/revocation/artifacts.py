@@ -17,6 +17,7 @@ from rescind.ledger.transaction import pages
 from rescind.platform import Platform
 from rescind.revocation.fingerprints import Fingerprints
 from rescind.revocation.scope import Scope
+from rescind.revocation.token_keys import TokenKeys
 from rescind.revocation.weights import Weights
 
 TRACE_VERSIONS = 200
@@ -209,5 +210,5 @@ class Keys:
         )
 
 
-ARTIFACTS: tuple[Artifact, ...] = (Caches(), Chunks(), Fingerprints(), Keys(), Weights())
+ARTIFACTS: tuple[Artifact, ...] = (Caches(), Chunks(), TokenKeys(), Fingerprints(), Keys(), Weights())
 """In the order of erasure."""

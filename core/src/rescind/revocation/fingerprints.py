@@ -1,11 +1,10 @@
-"""The fingerprints of protected works as an artifact."""
+"""The fingerprints of protected works, and of documents that have token keys, as an artifact."""
 
 from collections.abc import Sequence
 
 from rescind.findings import Probe
-from rescind.ledger import Transaction, fingerprints, resources
+from rescind.ledger import Transaction, fingerprints, tombstones
 from rescind.platform import Platform
-from rescind.resources import Source
 from rescind.revocation.scope import Scope
 
 
@@ -17,33 +16,27 @@ class Fingerprints:
     )
 
     async def count(self, platform: Platform, scope: Scope) -> int:
-        return await platform.ledger.run(fingerprints.count, _works(scope))
+        return await platform.ledger.run(fingerprints.count, scope.ids)
 
     async def erase(self, platform: Platform, scopes: Sequence[Scope]) -> None:
-        if works := [id for scope in scopes for id in _works(scope)]:
-            await platform.ledger.run(fingerprints.destroy, works)
+        await platform.ledger.run(fingerprints.destroy, [id for scope in scopes for id in scope.ids])
 
     async def verify(self, platform: Platform, scopes: Sequence[Scope]) -> list[list[Probe]]:
-        return [await self._probes(platform, scope) if _works(scope) else [] for scope in scopes]
+        return [await self._probes(platform, scope) for scope in scopes]
 
     async def _probes(self, platform: Platform, scope: Scope) -> list[Probe]:
-        protected = await platform.ledger.run(_protected, {version.source for version in scope.versions})
-        if not (ids := [version.id for version in scope.versions if version.source in protected]):
+        had, left = await platform.ledger.run(_counts, scope.tombstone.name, scope.ids)
+        if not (had or left):
             return []
         probe = Probe(
             looked_at="Their fingerprints, asked of the ledger with no filter",
-            sought=len(ids),
-            found=await platform.ledger.run(fingerprints.count, ids),
+            sought=len(scope.ids),
+            found=left,
             control="a set planted for the purpose",
             control_found=await platform.ledger.run(fingerprints.counts_planted),
         )
         return [probe]
 
 
-def _works(scope: Scope) -> list[int]:
-    """A protected work has no chunks."""
-    return [version.id for version in scope.versions if not version.chunks]
-
-
-def _protected(tx: Transaction, sources: set[str]) -> set[str]:
-    return {name for name in sources if (one := resources.get(tx, Source, name)) and one.resource.spec.protected}
+def _counts(tx: Transaction, name: str, ids: Sequence[int]) -> tuple[int, int]:
+    return tombstones.evidence(tx, name).counts.get(Fingerprints.kind, 0), fingerprints.count(tx, ids)

@@ -13,6 +13,7 @@ from rescind.revocation import requests
 from rescind.revocation.artifacts import ARTIFACTS, Chunks, Keys
 from rescind.revocation.fingerprints import Fingerprints
 from rescind.revocation.scope import Scope
+from rescind.revocation.token_keys import TokenKeys
 from rescind.revocation.weights import Weights
 from rescind.values import Value
 
@@ -56,7 +57,9 @@ async def preview(platform: Platform, revocation: Revocation) -> Preview:
 async def probe_again(platform: Platform, name: str) -> list[Probe]:
     """The vectors' traces were destroyed with them, so the index's files cannot be scanned a second time."""
     scope = await platform.ledger.run(_erased, name)
-    others = [(await artifact.verify(platform, [scope]))[0] for artifact in (Fingerprints(), Keys(), Weights())]
+    others = [
+        (await artifact.verify(platform, [scope]))[0] for artifact in (TokenKeys(), Fingerprints(), Keys(), Weights())
+    ]
     return [*await Chunks().look_up(platform, [scope]), *(probe for probes in others for probe in probes)]
 
 

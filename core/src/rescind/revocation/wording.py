@@ -9,11 +9,12 @@ from rescind.resources import Model, Revocation, Source, Target, conditions
 from rescind.revocation import scheduling
 from rescind.revocation.artifacts import Chunks, Keys
 from rescind.revocation.fingerprints import Fingerprints
+from rescind.revocation.token_keys import TokenKeys
 from rescind.revocation.weights import Weights
 from rescind.settings import Settings
 from rescind.values import now
 
-SELDOM = (Weights.kind, Fingerprints.kind)
+SELDOM = (Weights.kind, Fingerprints.kind, TokenKeys.kind)
 """Artifacts that a receipt names only if there were any."""
 ALWAYS_REMAINS = (
     "Base weights, which Rescind did not change. If a model was trained on this content, it may still reproduce it.",

@@ -43,6 +43,8 @@ def dependants(changed: Set[Key], view: View) -> Iterator[Key]:
         ]
         affected += [one for one in view.listed(Datastore) if tenants.intersection(one.spec.readers)]
         affected += [one for one in view.listed(Model) if tiers or datastores.intersection(one.spec.datastores)]
+    if names[Source] or names[Model]:
+        affected += [one for one in view.listed(Datastore) if one.spec.tokens]
     if names[Source]:
         affected += [one for one in view.listed(Source) if one.spec.derived_from]
     adapters = view.listed(Adapter)

@@ -11,7 +11,7 @@ from rescind.resources.conditions import STARTING
 from rescind.resources.revocation import RevocationSpec
 from rescind.values import now, shown
 from rescind_operator.queue import Again
-from rescind_operator.reconcilers import syncing
+from rescind_operator.reconcilers import syncing, token_keys
 from rescind_operator.reconcilers.context import Context, Unready
 
 INSPECT_SECONDS = 60.0
@@ -65,7 +65,9 @@ async def datastore(name: str, context: Context) -> Again | None:
         notes.append(f'Embedding again with "{resource.spec.embedding.model}", while the old vectors serve.')
         job = job or await ledger.run(jobs.add_once, jobs.Kind.REEMBED, name)
     notes += [job.error] if job and job.error else []
-    await context.report(resource, None, " ".join(notes), lost_documents=lost or None, embedding=active.embedding.model)
+    keys, note = await token_keys.standing(resource, context)
+    found = {"lost_documents": lost or None, "embedding": active.embedding.model, "tokens": keys}
+    await context.report(resource, None, " ".join(filter(None, [*notes, note])), **found)
     return Again(JOB_SECONDS if job and not job.error else INSPECT_SECONDS)
 
 

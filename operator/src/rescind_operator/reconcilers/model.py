@@ -3,17 +3,20 @@
 from datetime import timedelta
 
 from rescind.applications import Capacity, engine_application
-from rescind.ledger import Transaction
+from rescind.ledger import Transaction, tallies
 from rescind.provenance import Provenance
 from rescind.resources import LicenseTier, Model
 from rescind.resources.conditions import READY, STARTING
 from rescind.values import now
 from rescind_operator import serve_config
 from rescind_operator.queue import Again
+from rescind_operator.reconcilers import token_keys
 from rescind_operator.reconcilers.context import Context, Unready
 
 STARTING_POLL_SECONDS = 0.5
 POLL_SECONDS = 5.0
+LEAST_CONTEXT = 50_000
+"""Characters."""
 RETRY_SOON, RETRY_LATER = timedelta(seconds=30), timedelta(minutes=10)
 
 
@@ -40,7 +43,8 @@ async def reconcile(name: str, context: Context) -> Again | None:
     elif engine.phase == "running" or not _has_failed(model):  # during another try, the failure stands
         starting = Unready(STARTING, engine.message or "Fetching the weights and starting the engine.")
         unready = context.unready_datastore(*model.spec.datastores) or (None if engine.phase == "running" else starting)
-        await context.report(model, unready, retry_after=None)
+        unready = unready or token_keys.misfit(model, context)
+        await context.report(model, unready, await _dependence(model, context), retry_after=None)
     return Again(STARTING_POLL_SECONDS if engine.phase == "starting" else POLL_SECONDS)
 
 
@@ -52,6 +56,15 @@ async def deploy(context: Context) -> None:
     admitted = [context.view.require(Model, name) for name, refusal in _refusals(context).items() if not refusal]
     servable = [model for model in admitted if not _is_set_aside(model)]
     await context.serving.apply(serve_config.applications(servable, context.serving.capacity))
+
+
+async def _dependence(model: Model, context: Context) -> str:
+    """A warning, since the end of that one licence would take much from the answers."""
+    supplied = await context.platform.ledger.run(tallies.supplied, model.name)
+    held = {name: count for name, count in supplied.items() if not context.view.blocking(Provenance(name))}
+    total = sum(held.values())
+    large = sorted(f'"{name}"' for name, count in held.items() if count > total / 4 and total >= LEAST_CONTEXT)
+    return f"Over a quarter of its retrieved context has come from Source {', and from '.join(large)}." if large else ""
 
 
 def _has_failed(model: Model) -> bool:

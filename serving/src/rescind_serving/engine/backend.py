@@ -48,7 +48,7 @@ class VllmBackend:
     async def start(self) -> list[int]:
         """Blocks its thread, which must outlive vLLM's processes: they end when it does."""
         arguments = self._arguments
-        folder = hub.language_model(arguments.base)
+        folder = self._folder = hub.language_model(arguments.base)
         # vLLM reads its environment, and picks its platform, when it is first imported.
         os.environ.update(NO_TELEMETRY, VLLM_WORKER_MULTIPROC_METHOD="spawn", VLLM_USE_V2_MODEL_RUNNER="1")
         options = engine_options(arguments)
@@ -110,6 +110,11 @@ class VllmBackend:
             raise Invalid("The engine cannot follow the schema of these tools or this format. Simplify it.") from None
         finally:
             self._running[salt] -= 1
+
+    def reading(self) -> Any:
+        from rescind_serving.knn.reading import VllmReading
+
+        return VllmReading(self._llm, self._template, self._folder, self._arguments.engine.quantization)
 
     async def wipe(self) -> Wipe:
         """Requests that are running are set aside, and computed again afterwards."""

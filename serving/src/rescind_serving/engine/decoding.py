@@ -15,6 +15,7 @@ from vllm.parser import ParserManager
 
 from rescind.errors import Invalid, Unavailable
 from rescind.generation import Call, Piece, Prompt, Token, Usage
+from rescind_serving.knn.hooks import MIX
 
 LEAST_LOGPROB = -9999.0
 """JSON has no infinity."""
@@ -52,6 +53,8 @@ class Decoding:
             parser = parser_class(llm.renderer.tokenizer, request.tools, model_config=llm.model_config)
             request = parser.adjust_request(request)
         self.parameters = request.to_sampling_params(min(most, llm.model_config.max_model_len - len(tokens)), {})
+        if mixing := prompt.mixing:
+            self.parameters.extra_args = {MIX: (mixing.masks, mixing.weight, mixing.k, mixing.temperature)}
         self._steps = ChatStreamProcessor(request, parser, enable_auto_tools=True, parser_cls=parser_class)
         self._tokens, self._alternatives = tokens, alternatives
         self._waiting, self._ahead, self._may_lag = deque[Token](), 0, bool(parser or prompt.sampling.stop)

@@ -5,6 +5,8 @@ from typing import Any
 import torch
 
 from rescind import processes
+from rescind_serving.knn import hooks, keys, shared
+from rescind_serving.knn.pages import Pages
 
 
 class Extension:
@@ -12,6 +14,25 @@ class Extension:
 
     def rescind_end_with_parent(self) -> None:
         processes.end_with_parent()
+
+    def rescind_projection(self) -> str:
+        runner = self.model_runner
+        identity = torch.eye(
+            runner.model_config.get_hidden_size(), dtype=runner.model_config.dtype, device=runner.device
+        )
+        with torch.inference_mode():
+            return bytes(keys.projection(runner.model.compute_logits, identity).numpy()).hex()
+
+    def rescind_install(self, projection: str) -> int:
+        matrix = torch.frombuffer(bytearray.fromhex(projection), dtype=torch.float32)
+        matrix = matrix.view(self.model_runner.model_config.get_hidden_size(), -1)
+        self._rescind_hooks = hooks.Hooks(self.model_runner, matrix)
+        return int(matrix.shape[1])
+
+    def rescind_use(self, pages: Any) -> list[str]:
+        """Returns the names of all the files of token keys that this process has in its memory."""
+        self._rescind_hooks.pages = Pages.over(arrays) if (arrays := shared.opened(pages)) else None
+        return sorted(shared.mapped_here(hooks.LABEL))
 
     def rescind_wipe(self) -> tuple[int, bool, bool]:
         """Resetting the prefix cache only drops its hashes, and removing an adapter only frees its slot.

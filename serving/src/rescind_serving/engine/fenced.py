@@ -1,18 +1,31 @@
 """An engine that holds a lease: it refuses revoked context, ends work that has any, and wipes its cache."""
 
+import asyncio
+import logging
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
-from typing import Protocol
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
 
 from rescind.adapters.router import Router
 from rescind.applications import ENGINE
+from rescind.blocks import Block
+from rescind.errors import describe
 from rescind.fence import Fence
-from rescind.generation import Piece, Prompt, Tuning, Weights
+from rescind.generation import Basis, Mixing, Piece, Prompt, Scored, Tuning, Weights, Window
 from rescind.ledger.leases import Wipe
 from rescind.platform import Platform
+from rescind.provenance import Provenance
+from rescind.resources import Model
 
+if TYPE_CHECKING:  # it imports torch, which a process that never uses token keys need not
+    from rescind_serving.knn.neighbourhood import Neighbourhood, Reading
+
+logger = logging.getLogger(__name__)
+
+LOOK_SECONDS = 2
 MOST_ROUTERS = 256
 
 
@@ -22,23 +35,34 @@ class Backend(Protocol):
     async def start(self) -> list[int]:
         """Returns the ids of the other processes that will hold prompts."""
 
+    def reading(self) -> "Reading": ...
+
     async def wipe(self) -> Wipe: ...
 
     async def check_health(self) -> None: ...
 
 
 class FencedEngine:
-    def __init__(self, backend: Backend, platform: Platform, helpers: list[int]) -> None:
+    _loading: asyncio.Task[None]
+
+    def __init__(self, backend: Backend, platform: Platform, model: str, helpers: list[int]) -> None:
+        self._platform, self._model = platform, model
+        self._starting: asyncio.Task[Neighbourhood] | None = None
         self.backend, self._vault, self._routers = backend, platform.vault, dict[int, Router]()
         self.fence = Fence(
             platform.ledger, platform.journal, ENGINE, platform.settings.lease_seconds, self._wipe, helpers
         )
 
     @classmethod
-    async def start(cls, backend: Backend, platform: Platform) -> "FencedEngine":
-        engine = cls(backend, platform, await backend.start())
+    async def start(cls, backend: Backend, platform: Platform, model: str) -> "FencedEngine":
+        engine = cls(backend, platform, model, await backend.start())
         await engine.fence.start()
+        engine._loading = asyncio.create_task(engine._keep_loaded())
         return engine
+
+    async def aclose(self) -> None:
+        self._loading.cancel()
+        await self.fence.aclose()
 
     async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece, None]:
         began = time.perf_counter()
@@ -48,10 +72,51 @@ class FencedEngine:
             hold.depend(prompt.depends_on)
             await hold.cleared()
             weights = await hold.during(self._route(prompt.tuning)) if prompt.tuning else None
-            async with aclosing(self.backend.generate(prompt, weights)) as pieces:
+            generate = partial(self.backend.generate, weights=weights)
+            if prompt.mixing:
+                generate = partial((await self._neighbourhood()).mixed, hold, prompt.mixing, generate)
+            async with aclosing(generate(prompt)) as pieces:
                 while piece := await hold.during(anext(pieces, None)):
                     await hold.cleared()
                     yield replace(piece, engine_seconds=time.perf_counter() - began)
+
+    async def basis(self) -> Basis:
+        return (await self._neighbourhood()).basis
+
+    async def encode(self, windows: Sequence[Window], weights: str, depends_on: Sequence[Provenance]) -> list[Block]:
+        with self.fence.hold() as hold:
+            hold.depend(depends_on)
+            await hold.cleared()
+            return await hold.during((await self._neighbourhood()).encode(windows, weights))
+
+    async def score(
+        self, window: Window, mixing: Mixing | None, leaves_out: bool, depends_on: Sequence[Provenance]
+    ) -> Scored:
+        with self.fence.hold() as hold:
+            hold.depend(depends_on)
+            await hold.cleared()
+            scored = await hold.during((await self._neighbourhood()).score(hold, window, mixing, leaves_out))
+            await hold.cleared()
+            return scored
+
+    async def _neighbourhood(self) -> "Neighbourhood":
+        from rescind_serving.knn.neighbourhood import Neighbourhood
+
+        if self._starting is None or (self._starting.done() and self._starting.exception()):
+            self._starting = asyncio.create_task(
+                Neighbourhood.start(self.backend.reading(), self._platform, self.fence, self._model)
+            )
+        return await asyncio.shield(self._starting)
+
+    async def _keep_loaded(self) -> None:
+        """So that no request has to wait for keys."""
+        while True:
+            if (model := self.fence.view.find(Model, self._model)) and model.spec.retrieval.mode != "Context":
+                try:
+                    await (await self._neighbourhood()).library.current()
+                except Exception as error:
+                    logger.warning("The token keys could not be loaded: %s", describe(error))
+            await asyncio.sleep(LOOK_SECONDS)
 
     async def _route(self, tuning: Tuning) -> Weights:
         build = self.fence.view.builds(tuning.adapter).get(tuning.build)

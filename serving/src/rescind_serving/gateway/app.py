@@ -10,7 +10,7 @@ from starlette.types import Scope as Connection
 
 from rescind.errors import Invalid, NotFound, RescindError, describe, presentable
 from rescind.ledger.api_keys import Scope
-from rescind_serving.gateway import documents, guards, keys, receipts, resources
+from rescind_serving.gateway import documents, guards, keys, receipts, resources, scores
 from rescind_serving.gateway.exchange import Exchange
 from rescind_serving.gateway.openai import chat, completions, embeddings, files, models, responses, store_files, stores
 from rescind_serving.gateway.services import Services
@@ -77,6 +77,7 @@ ROUTES: dict[Scope | None, dict[str, Route]] = {
         "POST /rescind/v1/tags": documents.tag,
         "POST /rescind/v1/find": documents.find,
         "POST /rescind/v1/models/{name}/guards/check": guards.check,
+        "POST /rescind/v1/models/{name}/scores": scores.score,
         "GET /rescind/v1/guards/counts": guards.counts,
         "GET /rescind/v1/receipts/{name}": receipts.get,
         "POST /rescind/v1/receipts/{name}/probes": receipts.probe,

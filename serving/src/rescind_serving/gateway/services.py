@@ -7,7 +7,7 @@ from functools import cached_property
 
 from rescind.fence import Fence, acknowledged
 from rescind.generation import Generator
-from rescind.guards.registry import Registry
+from rescind.guards.registry import Copyable, Protected
 from rescind.guards.tally import Tally
 from rescind.platform import Platform
 from rescind.resources import Datastore
@@ -27,8 +27,12 @@ class Services:
     throttle: Throttle = field(default_factory=Throttle)
 
     @cached_property
-    def registry(self) -> Registry:
-        return Registry(self.platform, self.fence)
+    def registry(self) -> Protected:
+        return Protected(self.platform, self.fence)
+
+    @cached_property
+    def copyable(self) -> Copyable:
+        return Copyable(self.platform, self.fence)
 
     @cached_property
     def tally(self) -> Tally:

@@ -1,6 +1,5 @@
 """One stage of training with PEFT, such that the same input gives the same bits."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -42,7 +41,7 @@ class PeftLearner:
         has_halves = torch.cuda.is_bf16_supported() if has_gpu else bool({"avx512_bf16", "amx_bf16"} & set(units))
         self._dtype = torch.bfloat16 if has_halves else torch.float32
         device = torch.cuda.get_device_name() if has_gpu else sorted(units)
-        self.recipe = fingerprint(METHOD, [*map(version, LIBRARIES)], device, self._files())
+        self.recipe = fingerprint(METHOD, [*map(version, LIBRARIES)], device, hub.digests(self._folder))
 
     def train(self, start: bytes | None, batches: Sequence[Sequence[Example]], step: Callable[[float], None]) -> bytes:
         """Nothing but the weights passes from one stage to the next. `step` gets each loss, and raises to stop."""
@@ -133,13 +132,6 @@ class PeftLearner:
     @cached_property
     def _template(self) -> ChatTemplate:
         return ChatTemplate(transformers.AutoTokenizer.from_pretrained(self._folder), has_clock=False)
-
-    def _files(self) -> list[str]:
-        digests = []
-        for path in sorted({path for pattern in hub.LANGUAGE_MODEL for path in self._folder.glob(pattern)}):
-            with path.open("rb") as file:
-                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-        return digests
 
 
 def linear_layers(model: Any) -> dict[str, tuple[int, int]]:

@@ -12,13 +12,15 @@ from typing import Any
 from rescind import limits, sealing
 from rescind.errors import Invalid, Unavailable
 from rescind.fence import Hold
-from rescind.generation import Call, Form, Message, Piece, Prompt, Sampling, Token, Tuning
+from rescind.generation import Call, Form, Message, Mixing, Piece, Prompt, Sampling, Token, Tuning
 from rescind.guards.guarding import Guarding
 from rescind.guards.repetition import RepetitionGuard
-from rescind.guards.verdicts import Findings
+from rescind.guards.verdicts import Findings, Pieces
+from rescind.guards.works import Reach
 from rescind.provenance import Provenance
 from rescind.resources import Model
 from rescind.retrieval import Hit, Query, footnotes, pack, shown, with_passages
+from rescind_serving.gateway import mixing
 from rescind_serving.gateway.exchange import Exchange
 from rescind_serving.gateway.openai import models
 from rescind_serving.gateway.openai.requests import Additions, Generating
@@ -53,6 +55,8 @@ class Answer(ABC):
         self.last: Piece | None = None
         self.marks: dict[str, Any] = {}
         self.findings = Findings()
+        self.voters: dict[str, dict[str, Any]] = {}
+        """The Sources whose token keys had a vote."""
 
     @abstractmethod
     def events(self, piece: Piece, is_first: bool) -> list[dict[str, Any]]:
@@ -63,15 +67,16 @@ class Answer(ABC):
 
     @property
     def additions(self) -> dict[str, Any]:
-        return {"rescind": {"citations": [hit.plain() for hit in self.hits], **self.marks, **self._guards}}
+        return {"rescind": {"citations": [hit.plain() for hit in self.hits], **self.marks, **self._at_the_end}}
 
     @property
-    def _guards(self) -> dict[str, Any]:
-        return {"guards": [finding.plain() for finding in self.findings]} if self.findings else {}
+    def _at_the_end(self) -> dict[str, Any]:
+        found = {"guards": [finding.plain() for finding in self.findings], "neighbours": [*self.voters.values()]}
+        return {name: some for name, some in found.items() if some}
 
     def additions_to(self, piece: Piece, is_first: bool) -> dict[str, Any]:
-        """In a stream, what the guards found comes with the last piece."""
-        return self.additions if is_first else {"rescind": self._guards} if piece.finish and self.findings else {}
+        """In a stream, what is known only at the end comes with the last piece."""
+        return self.additions if is_first else {"rescind": self._at_the_end} if piece.finish and self._at_the_end else {}
 
     def add(self, piece: Piece, has_footnotes: bool) -> Piece:
         for part in piece.calls:
@@ -115,9 +120,18 @@ async def _answer(
         if choice.build:
             tuning = Tuning(request.model, choice.build.id, services.fence.view.epoch, *_topic(question.messages))
             prompt = replace(prompt, tuning=tuning)
+        if mixed := _mixing(exchange, choice, question):
+            guards.indexed.append(Reach(await services.copyable.current(), set(mixed.sources)))
+            prompt = replace(prompt, mixing=mixed)
+        services.tally.supplied(model.name, answer.hits)
         timing = f"retrieval;dur={(time.perf_counter() - began) * 1e3:.2f}"
         await hold.cleared()
-        generated = guards.watched(services.engine(model.name).generate, prompt, answer.hits)
+
+        def generate(attempt: Prompt) -> Pieces:
+            pieces = services.engine(model.name).generate(attempt)
+            return mixing.followed(pieces, services.fence.view, hold, answer.voters) if mixed else pieces
+
+        generated = guards.watched(generate, prompt, answer.hits)
         answer.hits = guards.cited(answer.query, answer.hits)
         async with exchange.while_connected(), aclosing(generated) as pieces:
             while piece := await hold.during(anext(pieces, None)):
@@ -130,6 +144,26 @@ async def _answer(
                     await exchange.reply(answer.whole(piece), hold, headers=headers)
         if not (answer.last and answer.last.finish):
             raise Unavailable("The engine stopped before the end of the answer. Ask again.")
+
+
+def _mode(model: Model, question: Question) -> str | None:
+    return question.retrieval.mode or model.spec.retrieval.mode if question.retrieval.retrieval else None
+
+
+def _mixing(exchange: Exchange, choice: models.Choice, question: Question) -> Mixing | None:
+    if _mode(choice.model, question) not in ("KNN", "Both"):
+        return None
+    way_out = 'Send "rescind": {"mode": "Context"}.'
+    if choice.build:
+        raise Invalid(
+            f"kNN-LM cannot be used with an Adapter, which shifts the hidden states. {way_out}", "knn_with_adapter"
+        )
+    if exchange.caller.filters(question.retrieval.filter):
+        raise Invalid(
+            f"kNN-LM cannot keep to a filter on metadata, a key's or a request's. {way_out}", "knn_with_filter"
+        )
+    mixed = mixing.of(exchange.services.fence.view, exchange.caller, choice.model, question.retrieval.sources)
+    return mixed if mixed.weight < 1 else None
 
 
 def _check(form: Form) -> None:
@@ -147,7 +181,7 @@ async def _prompt(
 ) -> Prompt:
     messages = await _screened(guard, [*map(_without_footnotes, question.messages)])
     asked = _asked(messages)
-    if question.retrieval.retrieval and asked >= 0 and (text := messages[asked].content.strip()):
+    if _mode(model, question) in ("Context", "Both") and asked >= 0 and (text := messages[asked].content.strip()):
         caller, retrieval, given = exchange.caller, model.spec.retrieval, question.retrieval
         answer.query = text[-limits.QUERY_CHARACTERS :]
         count = question.passages or retrieval.passages

@@ -6,6 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from rescind.filters import Filter
 from rescind.generation import Sampling
+from rescind.resources.model import RetrievalMode
 
 TEXT_PARTS = ("text", "input_text", "output_text")
 
@@ -81,6 +82,7 @@ class StreamOptions(Strict):
 
 class Additions(Strict):
     retrieval: bool = True
+    mode: RetrievalMode | None = None
     footnotes: bool | None = None
     filter: Filter | None = None
     sources: list[str] | None = Field(None, min_length=1, max_length=1000)
