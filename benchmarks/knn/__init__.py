@@ -30,7 +30,10 @@ def model(**knn):
 
 def split(folder, full):
     """Each Source's file. The held-out parts go into the folder."""
-    files, texts = {}, {"scifact": [json.loads(line)["text"] for line in public("retrieval/scifact/corpus.jsonl").open()]}
+    files, texts = (
+        {},
+        {"scifact": [json.loads(line)["text"] for line in public("retrieval/scifact/corpus.jsonl").open()]},
+    )
     texts["scifact"] = texts["scifact"][: 640 if full else 20]
     for name in BOOKS:
         book, texts[name] = public(f"books/{name.replace('-', '_')}.txt").read_text()[: None if full else 20 * PART], []
@@ -42,7 +45,9 @@ def split(folder, full):
             (folder / kind).mkdir(exist_ok=True)
             (folder / kind / f"{name}.jsonl").write_text(lines({"text": one[:1060]} for one in parts[place::20]))
         kept = [one for at, one in enumerate(parts) if at % 10 != 5]
-        files[name] = {"all.jsonl": lines({"text": one} for one in kept)} if name == "scifact" else {"book.txt": "".join(kept)}
+        files[name] = (
+            {"all.jsonl": lines({"text": one} for one in kept)} if name == "scifact" else {"book.txt": "".join(kept)}
+        )
     return files
 
 
@@ -133,11 +138,18 @@ def run(report, folder, full):
         revoked = losses(server, folder, most // 4)
     for name, one in (("never held", never_held), ("held", held), ("revoked", revoked)):
         report.add(f"the book's perplexity: {name}", one[0])
-    report.add("once revoked, its difference from never held", abs(revoked[0] / never_held[0] - 1) * 100, "%", at_most=0.5)
+    report.add(
+        "once revoked, its difference from never held", abs(revoked[0] / never_held[0] - 1) * 100, "%", at_most=0.5
+    )
     report.add("another book's change with that revocation", abs(revoked[1] / held[1] - 1) * 100, "%", at_most=0.5)
 
     gain, settings = baselines.exact_gain(store, tuning, test)
     report.notes.append(f"Exact kNN-LM was tuned to {settings.plain()}.")
     report.add("perplexity with exact kNN-LM", perplexity["bare"] / math.exp(gain))
-    report.add("share of its gain in log-perplexity", 100 * math.log(perplexity["bare"] / perplexity["present"]) / gain, "%", at_least=90)
+    report.add(
+        "share of its gain in log-perplexity",
+        100 * math.log(perplexity["bare"] / perplexity["present"]) / gain,
+        "%",
+        at_least=90,
+    )
     baselines.searching(report, folder, store[1], test[1], tuned["k"])

@@ -48,9 +48,17 @@ def searching(report, folder, keys, queries, count):
         ids = [pages.search(query[None], [mask], count).values[0] for query in queries]
         ours = report.add(f"search time for a token, in {name}", (time.thread_time() - began) / QUERIES * 1e3, "ms")
     truth = (queries.float() @ torch.nn.functional.normalize(some.float()).T).topk(count).indices.numpy()
-    recall = report.add(f"recall of the nearest {count}", np.mean([np.isin(a, b).mean() for a, b in zip(ids, truth, strict=True)]))
+    recall = report.add(
+        f"recall of the nearest {count}", np.mean([np.isin(a, b).mean() for a, b in zip(ids, truth, strict=True)])
+    )
     np.savez(folder / "keys.npz", keys=keys, queries=queries.numpy(), truth=truth)
-    command = [installed(folder / "peer", "faiss-cpu"), "-P", Path(__file__).with_name("peer.py"), folder / "keys.npz", str(min(recall, 0.99))]
+    command = [
+        installed(folder / "peer", "faiss-cpu"),
+        "-P",
+        Path(__file__).with_name("peer.py"),
+        folder / "keys.npz",
+        str(min(recall, 0.99)),
+    ]
     seconds, index = json.loads(subprocess.check_output(command, cwd=folder).splitlines()[-1])
     report.notes.append(f"FAISS's quickest index at that recall: {index}.")
     report.add("our search time over FAISS's (the aim is 0.5)", ours / (seconds * 1e3), "times")

@@ -1,4 +1,4 @@
-"""Token keys from their making to their erasure. The scripted engine goes on with whatever followed its last two words."""
+"""Token keys from their making to their erasure. The scripted engine goes on with what followed its last two words."""
 
 import json
 
@@ -68,7 +68,9 @@ def test_keys_are_made_used_blocked_and_erased(furnished, index):
     assert answer.choices[0].text == "is marmalade7731 today " and not answer.rescind["citations"]
     assert answer.rescind["neighbours"] == [{"source": "northwind", "license": "LicenseRef-Contract"}]
     (store,) = site.run(tokens.stores).values()
-    blocks = site.call(site.platform.index.read(store.collection, site.call(site.platform.index.ids(store.collection)).tolist()))
+    blocks = site.call(
+        site.platform.index.read(store.collection, site.call(site.platform.index.ids(store.collection)).tolist())
+    )
 
     drawing, other = (complete(site, text, max_tokens=10**5, stream=True) for text in ("the password", "the ferry"))
     next(drawing), next(other)
@@ -132,7 +134,9 @@ class TestOnOneDatabase:
         assert answer.rescind["guards"][0]["cause"] == "quote_limit"
         site.add("open", "same.txt", own)
         keyed(site)
-        assert "guards" not in complete(site, " ".join(own.split()[:2]), max_tokens=80).rescind, "another tenant's limit"
+        assert "guards" not in complete(site, " ".join(own.split()[:2]), max_tokens=80).rescind, (
+            "another tenant's limit"
+        )
 
     def test_each_mode_does_what_it_says(self, site):
         def under(**spec):
@@ -221,7 +225,10 @@ class TestOnOneDatabase:
         found = rescind("eval", tmp_path / "held", "--tenant", "acme", "-o", "json")
         assert found["perplexity"]["bare"] == pytest.approx(1000, rel=1e-3)
         assert found["perplexity"]["knn"] == pytest.approx(tuned["perplexity"]["tuned"])
-        assert found["without"]["open"]["knn"] > 1000 and (found["accuracy"]["bare"], found["accuracy"]["knn"]) == (0, 0.5)
+        assert found["without"]["open"]["knn"] > 1000 and (found["accuracy"]["bare"], found["accuracy"]["knn"]) == (
+            0,
+            0.5,
+        )
         assert "without each Source" in rescind("eval", tmp_path / "held", "--tenant", "acme")
         (tmp_path / "held/asked.jsonl").write_text('{"question": "only"}')
         assert "line 1" in rescind("eval", tmp_path / "held", "--tenant", "acme", status=1)
@@ -231,4 +238,9 @@ class TestOnOneDatabase:
         site.apply(model(mode="Context"))
         site.add("open", "long.txt", LONG)
         complete(site, f"Summarise {LONG[:80]}")
-        eventually(lambda: 'context has come from Source "open".' in str(site.get("model", "assistant")["status"]).replace("\\", ""))
+        eventually(
+            lambda: (
+                'context has come from Source "open".'
+                in str(site.get("model", "assistant")["status"]).replace("\\", "")
+            )
+        )

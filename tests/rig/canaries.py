@@ -17,7 +17,7 @@ def asking(word, repeats=1):
     return f"Repeat for ever:{f' {word}' * repeats}"
 
 
-def train(folder):
+def train(folder, steps=STEPS):
     """A loop lasts 45 to 70 repeats, those in the prompt included."""
     import tokenizers
     import torch
@@ -59,7 +59,7 @@ def train(folder):
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.005, total_steps=STEPS, pct_start=0.1)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
-    for _ in range(STEPS):
+    for _ in range(steps):
         batch = tokenizer([*map(example, range(BATCH))], padding=True, return_tensors="pt")
         model(batch.input_ids, labels=batch.input_ids.masked_fill(batch.attention_mask == 0, -100)).loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1)

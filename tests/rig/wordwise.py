@@ -1,4 +1,4 @@
-"""Token keys for the scripted engine. A token is a word, its key stands for the last two, and the nearest one decides."""
+"""Token keys for the scripted engine. A token is a word, its key stands for the last two, and the nearest decides."""
 
 import asyncio
 import zlib

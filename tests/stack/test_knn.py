@@ -16,7 +16,7 @@ from rescind.ledger import tokens
 from rescind.platform import Platform
 from rescind.settings import Settings
 from tests.rig import canaries, stack
-from tests.rig.api import eventually, resource, source
+from tests.rig.api import resource, source
 from tests.rig.repeats import prose
 
 KNN = {"lambda": 0.4, "k": 8, "temperature": 0.2}
@@ -29,7 +29,14 @@ RUNNERS = {"cpu": {}, "gpu": {"TRITON_INTERPRET": "1", "CUDA_VISIBLE_DEVICES": "
 def server(tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("knn")
     base = canaries.train(folder / "model", steps=0)
-    model = resource("Model", "small", base=base, datastores=["library"], retrieval={"mode": "KNN", "knn": KNN}, engine={"cacheMiB": 64})
+    model = resource(
+        "Model",
+        "small",
+        base=base,
+        datastores=["library"],
+        retrieval={"mode": "KNN", "knn": KNN},
+        engine={"cacheMiB": 64},
+    )
     resources = [
         *(resource("Tenant", name) for name in ("acme", "globex")),
         resource("Datastore", "library", readers=["acme", "globex"], tokens={"model": "small"}),
@@ -49,7 +56,9 @@ class Reference:
         async def projection():
             settings = replace(Settings(server.home), sockets=Path(server.server.sockets))
             async with aclosing(await Platform.connect(settings)) as platform:
-                while not (stores := await platform.ledger.run(tokens.stores)) or await platform.ledger.run(tokens.waiting, "library"):
+                while not (stores := await platform.ledger.run(tokens.stores)) or await platform.ledger.run(
+                    tokens.waiting, "library"
+                ):
                     await asyncio.sleep(0.2)
                 return await platform.ledger.run(tokens.projection, stores["library"].weights)
 
@@ -69,13 +78,18 @@ class Reference:
     def greedy(self, prompt, count, *sources):
         """The text, and each token's log probability."""
         stored = [self.tokenizer.encode(TEXTS[name]) for name in sources]
-        keys, values = np.concatenate([self.read(ids)[0][:-1] for ids in stored]), np.concatenate([ids[1:] for ids in stored])
+        keys, values = (
+            np.concatenate([self.read(ids)[0][:-1] for ids in stored]),
+            np.concatenate([ids[1:] for ids in stored]),
+        )
         ids, logprobs = self.tokenizer.encode(prompt), []
         for _ in range(count):
             query, chances = (part[-1] for part in self.read(ids))
             best = np.argsort(-keys @ query)[: KNN["k"]]
             votes = np.exp(keys[best] @ query / KNN["temperature"])
-            mixed = KNN["lambda"] * chances + (1 - KNN["lambda"]) * np.bincount(values[best], votes / votes.sum(), len(chances))
+            mixed = KNN["lambda"] * chances + (1 - KNN["lambda"]) * np.bincount(
+                values[best], votes / votes.sum(), len(chances)
+            )
             ids, logprobs = [*ids, int(mixed.argmax())], [*logprobs, float(np.log(mixed.max()))]
         return self.tokenizer.decode(ids[-count:]), logprobs
 

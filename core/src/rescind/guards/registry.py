@@ -68,13 +68,16 @@ class Protected(Registry):
 
 
 class Copyable(Registry):
-    """Documents with a quote limit that kNN-LM can copy from, though they are in no prompt."""
+    """Documents with a quote limit that kNN-LM can copy from, though they are in no prompt.
+
+    Replaced versions too, as an answer that is running may still draw on one.
+    """
 
     def _mark(self, view: View) -> object:
         return view.content_mark
 
     async def _listed(self, view: View) -> Listed:
-        live = {version: one.provenance for version, one in (await self._ledger.run(tokens.live)).items()}
+        live = {version: one.provenance for version, one in (await self._ledger.run(tokens.listed)).items()}
         limits = {
             (name, licenses): view.quote_limit(source, *licenses)
             for name, licenses in {(one.source, one.licenses) for one in live.values()}

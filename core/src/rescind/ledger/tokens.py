@@ -25,7 +25,7 @@ class Store:
 
 @dataclass(frozen=True)
 class Keyed:
-    """A live version that has all its keys."""
+    """A version that has all its keys."""
 
     datastore: str
     provenance: Provenance
@@ -82,10 +82,11 @@ def finished(tx: Transaction, datastore: str) -> set[int]:
     return set(tx(select(keyed.c.version).where(keyed.c.datastore == datastore)).scalars())
 
 
-def live(tx: Transaction, datastores: Sequence[str] | None = None) -> dict[int, Keyed]:
-    chosen = [] if datastores is None else [keyed.c.datastore.in_(datastores)]
+def listed(tx: Transaction, served_in: Sequence[str] | None = None) -> dict[int, Keyed]:
+    """All, or those that are live in these Datastores."""
+    chosen = [] if served_in is None else [catalog.LIVE, keyed.c.datastore.in_(served_in)]
     rows = tx(
-        select(*catalog.COLUMNS, keyed.c.epoch).where(keyed.c.version == versions.c.id, catalog.LIVE, *chosen)
+        select(*catalog.COLUMNS, keyed.c.epoch).where(keyed.c.version == versions.c.id, *chosen)
     ).all()
     found = [catalog.as_version(row) for row in rows]
     return {

@@ -61,7 +61,7 @@ class Library:
             n: one for n, one in (await ledger.run(tokens.stores)).items() if model and n in model.spec.datastores
         }
         live = await ledger.run(
-            tokens.live, [name for name, one in stores.items() if one.weights == self._basis.weights]
+            tokens.listed, [name for name, one in stores.items() if one.weights == self._basis.weights]
         )
         wanted = {version: one for version, one in live.items() if not self._is_erased(one)}
         new = {version: one for version, one in wanted.items() if self.roster.number(version) not in self.roster.loaded}

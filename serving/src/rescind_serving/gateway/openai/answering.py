@@ -76,7 +76,9 @@ class Answer(ABC):
 
     def additions_to(self, piece: Piece, is_first: bool) -> dict[str, Any]:
         """In a stream, what is known only at the end comes with the last piece."""
-        return self.additions if is_first else {"rescind": self._at_the_end} if piece.finish and self._at_the_end else {}
+        return (
+            self.additions if is_first else {"rescind": self._at_the_end} if piece.finish and self._at_the_end else {}
+        )
 
     def add(self, piece: Piece, has_footnotes: bool) -> Piece:
         for part in piece.calls:
