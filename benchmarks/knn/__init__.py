@@ -91,7 +91,8 @@ def speed(report, server, prompts, rounds):
 
     rate(1, True, 0)
     for count, name in ((1, "alone"), (8, "at batch 8")):
-        pairs = [(rate(count, False, seed), rate(count, True, seed)) for seed in range(rounds)]
+        turns = [{way: rate(count, way, seed) for way in (bool(seed % 2), not seed % 2)} for seed in range(rounds)]
+        pairs = [(one[False], one[True]) for one in turns]
         report.add(f"bare engine, {name}", median(bare for bare, _ in pairs), "tokens/s")
         share = 100 * median(ours / bare for bare, ours in pairs)
         report.add(f"with kNN, {name}: share of the bare engine's speed", share, "%", at_least=70, headline=count == 8)

@@ -119,8 +119,9 @@ class TestOnOneDatabase:
         assert says(site, "the password").startswith("is")
 
     def test_a_new_version_takes_the_place_of_the_old(self, site):
+        client = site.openai()
         site.add("northwind", "secret.txt", "the password is quince")
-        assert "marmalade" not in says(site, "the password")
+        assert "marmalade" not in client.completions.create(model="assistant", prompt="the password").choices[0].text
         keyed(site)
         assert says(site, "the password") == "is quince -"
 
@@ -207,7 +208,9 @@ class TestOnOneDatabase:
     def test_no_receipt_is_signed_while_a_block_is_left(self, site, monkeypatch):
         mend = token_collections.mend
         with monkeypatch.context() as patched:
-            patched.setattr(token_collections, "mend", lambda platform, store, doomed=None: mend(platform, store))
+            patched.setattr(
+                token_collections, "mend", lambda platform, store, doomed=None: mend(platform, store, set())
+            )
             site.revoke("ends", until="Blocked", source="northwind")
             eventually(lambda: "collection of token keys" in json.dumps(site.get("revocation", "ends")["status"]))
         site.wait("revocation", "ends")

@@ -1,7 +1,7 @@
 """kNN-LM on real vLLM, beside a plain implementation in Transformers and NumPy. The model is small and untrained."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
+import itertools
 from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
@@ -47,7 +47,7 @@ def server(tmp_path_factory, request):
     with stack.running(folder / "home", resources, **RUNNERS[request.param]) as running:
         for name, text in {**TEXTS, "other": "Nothing much."}.items():
             running.add(name, "text.txt", text)
-        running.reference, running.name = Reference(running, base), request.param
+        running.reference, running.tokens = Reference(running, base), {"cpu": 200, "gpu": 20}[request.param]
         yield running
 
 
@@ -105,16 +105,31 @@ def check(server, tenant, prompt, text, logprobs, *sources):
     assert text == expected and logprobs == pytest.approx(theirs, abs=0.02)
 
 
+def begun(server, tenant, prompt, count, **options):
+    """Once its first token has come. The function that it returns reads on for so many more, or to the end."""
+    stream = complete(server, tenant, prompt, count, stream=True, **options)
+    chunks = [next(stream)]
+
+    def rest(most=None):
+        with stream:
+            chunks.extend(itertools.islice(stream, most))
+        choices = [chunk.choices[0] for chunk in chunks]
+        return "".join(one.text for one in choices), [at for one in choices for at in one.logprobs.token_logprobs]
+
+    return rest
+
+
 def test_each_tenant_in_a_batch_gets_the_mixture_over_its_own_view(server):
-    prompt, asked = TEXTS["acmes"][:30], [("acme", {}), ("globex", {}), ("acme", {"rescind": {"retrieval": False}})]
-    with ThreadPoolExecutor(3) as threads:
-        *mixed, bare = threads.map(lambda one: complete(server, one[0], prompt, 10, **one[1]), asked)
-    for (tenant, _), answer in zip(asked, mixed, strict=False):
-        check(server, tenant, prompt, answer.choices[0].text, answer.choices[0].logprobs.token_logprobs)
-        assert {one["source"] for one in answer.rescind["neighbours"]} == {"shared", f"{tenant}s"}
-    assert mixed[0].choices[0].text != mixed[1].choices[0].text
+    prompt = TEXTS["acmes"][:30]
+    running = [begun(server, "globex", prompt, 900), begun(server, "acme", prompt, 900, rescind={"retrieval": False})]
+    answer = complete(server, "acme", prompt, 10)
+    check(server, "acme", prompt, answer.choices[0].text, answer.choices[0].logprobs.token_logprobs)
+    assert {one["source"] for one in answer.rescind["neighbours"]} == {"shared", "acmes"}
+    (text, logprobs), (_, bare) = (rest(12) for rest in running)
+    check(server, "globex", prompt, text, logprobs)
+    assert not text.startswith(answer.choices[0].text)
     own = np.log(server.reference.read(server.reference.tokenizer.encode(prompt))[1][-1].max())
-    assert bare.choices[0].logprobs.token_logprobs[0] == pytest.approx(own, abs=1e-3)
+    assert bare[0] == pytest.approx(own, abs=1e-3)
 
 
 def test_a_text_is_scored_as_it_would_be_generated(server):
@@ -127,17 +142,19 @@ def test_a_text_is_scored_as_it_would_be_generated(server):
 
 
 def test_an_erasure_cuts_the_streams_that_drew_on_it_and_the_others_are_computed_again_alike(server):
-    """The wipe preempts every running request."""
-    prompt, count = TEXTS["acmes"][:30], 300 if "cpu" in server.name else 40
-    doomed = complete(server, "globex", TEXTS["globexs"][:30], 900, stream=True)
-    kept = complete(server, "acme", prompt, count, stream=True)
-    chunks = [next(kept), next(doomed)][:1]
-    server.revoke("ends", until=None, source="globexs")
-    with pytest.raises(openai.APIError, match="revoked"):
-        list(doomed)
-    chunks += kept
-    logprobs = [one for chunk in chunks for one in chunk.choices[0].logprobs.token_logprobs]
-    check(server, "acme", prompt, "".join(chunk.choices[0].text for chunk in chunks), logprobs)
+    """The wipe preempts every running request. The engine is frozen until the wipe is due, so that one is running."""
+    prompt = TEXTS["acmes"][:30]
+    doomed, kept = begun(server, "globex", TEXTS["globexs"][:30], 900), begun(server, "acme", prompt, server.tokens)
+    (core,) = server.processes("EngineCore")
+    core.suspend()
+    try:
+        server.revoke("ends", until="Blocked", source="globexs")
+        with pytest.raises(openai.APIError, match="revoked"):
+            doomed()
+        eventually(lambda: "wipe" in str(server.get("revocation", "ends")["status"]))
+    finally:
+        core.resume()
+    check(server, "acme", prompt, *kept())
     server.wait("revocation", "ends")
     assert "token key" in [one.kind for one in server.receipt("ends").artifacts]
     answer = complete(server, "globex", TEXTS["globexs"][:30], 5, rescind={"sources": ["shared"]}).choices[0]

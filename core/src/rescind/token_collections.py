@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rescind import rebuild
+from rescind.errors import RescindError, Unavailable
 from rescind.index import SENTINEL, Ids, Layout, point_ids, version_of
 from rescind.ledger import tokens
 from rescind.ledger.tokens import Store
@@ -32,15 +33,18 @@ async def sweep(platform: Platform) -> None:
 
 
 async def mend(platform: Platform, store: Store, doomed: Set[int] | None = None) -> tuple[Store, Ids]:
-    """Make the ledger and the collection agree. For an erasure, no block stays that is doomed or unaccounted for."""
+    """Make the ledger and the collection agree. For an erasure, no block stays that is doomed or unaccounted for.
+
+    If any are doomed it is rebuilt whatever it lists, since a write that was killed can leave more on disk.
+    """
     ledger, index = platform.ledger, platform.index
-    exists = store.collection in await index.collections()
-    present = np.setdiff1d(await index.ids(store.collection), [SENTINEL]) if exists else np.empty(0, np.int64)
+    listed = await _ids(platform, store)
+    present = np.empty(0, np.int64) if listed is None else np.setdiff1d(listed, [SENTINEL])
     staying = [one for one in await rebuild.committed(ledger, store.datastore) if one[0] not in (doomed or ())]
     kept = np.intersect1d(wanted := point_ids(staying), present)
     whole = {version for version, _ in staying} - set(version_of(np.setdiff1d(wanted, kept)).tolist())
     lacking, name = await ledger.run(tokens.finished, store.datastore) - whole, store.collection
-    if not exists or len(present) - len(kept) > len(present) * MOST_STALE * (doomed is None):
+    if listed is None or doomed or len(present) - len(kept) > len(present) * MOST_STALE * (doomed is None):
         name = await ledger.run(tokens.new_name)
         await index.create(name, LAYOUT)
         for page in pages(kept.tolist(), COPY_BLOCKS):
@@ -49,3 +53,17 @@ async def mend(platform: Platform, store: Store, doomed: Set[int] | None = None)
         await ledger.run(tokens.switch, store, name, list(lacking))
         await sweep(platform)
     return replace(store, collection=name), kept
+
+
+async def _ids(platform: Platform, store: Store) -> Ids | None:
+    """None if the collection is gone or damaged. It can be made again, and must not hold up an erasure."""
+    try:
+        return (
+            await platform.index.ids(store.collection)
+            if store.collection in await platform.index.collections()
+            else None
+        )
+    except Unavailable:
+        raise
+    except RescindError:
+        return None

@@ -43,6 +43,7 @@ class Hold:
         self.depends_on: set[Provenance] = set()
         self.is_undecided = False
         """Set while the work may come to depend on anything."""
+        self.on_tombstones: Callable[[], None] | None = None
         self._fence, self._reader = fence, reader
         self._grants: dict[tuple[object, ...], Provenance] = {}
         """One for each ground on which access can end. An answer can depend on thousands of documents."""
@@ -208,6 +209,8 @@ class Fence:
         if changes.stones or changes.stored or changes.adapters:
             for hold in self._holds:
                 hold.check(with_tombstones=bool(changes.stones))
+                if changes.stones and hold.on_tombstones:
+                    hold.on_tombstones()
         if asked is not None:  # timed from before we asked, so that it ends before the ledger's record of it does
             self._good_until = asked + self._seconds
         self._renewed.ring()

@@ -13,7 +13,7 @@ from rescind.ledger.collections import Collection
 from rescind.ledger.resources import Stored
 from rescind.ledger.tombstones import Tombstone, Tombstones
 from rescind.provenance import Provenance
-from rescind.resources import Adapter, Datastore, LicenseTier, Resource, Source, Tenant
+from rescind.resources import Adapter, Datastore, LicenseTier, Model, Resource, Source, Tenant
 from rescind.resources.content import FILES
 from rescind.tiers import Tiers
 from rescind.values import now
@@ -28,7 +28,7 @@ class View:
         self.collections: dict[str, Collection] = {}
         self.tiers = Tiers([])
         self.stones_mark = self.works_mark = self.content_mark = object()
-        """Each is another object whenever the tombstones, the protected works, or any resource may have changed."""
+        """Each is another object whenever the tombstones, the protected works, or the token keys may have changed."""
         self._stored: dict[str, dict[str, Stored[Resource]]] = defaultdict(dict)
         self._builds: dict[str, Builds] = {}
         self._keys: dict[str, ApiKey] = {}
@@ -43,7 +43,7 @@ class View:
         if any(isinstance(stored.resource, LicenseTier) for stored in changes.stored):
             self.tiers = Tiers(self.listed(LicenseTier))
         sources = (stored.resource for stored in changes.stored if isinstance(stored.resource, Source))
-        if changes.stored:
+        if any(self._bears_on_keys(stored.resource) for stored in changes.stored):
             self.content_mark = object()
         if changes.stones:
             self.stones_mark = object()
@@ -137,6 +137,12 @@ class View:
             until = min((source.spec.expires for source in sources if source.spec.expires), default=None)
             known = self._readable[reader, datastore] = ({source.name: self.id_of(source) for source in sources}, until)
         return known[0]
+
+    def _bears_on_keys(self, resource: Resource) -> bool:
+        if not isinstance(resource, Source):
+            return isinstance(resource, Datastore | Model | LicenseTier)
+        datastore = self.find(Datastore, resource.spec.datastore)
+        return bool(resource.spec.quote_limit or (datastore and datastore.spec.tokens))
 
     def _source(self, name: str) -> Source | None:
         return self.find(Source, name, deleted_too=True)

@@ -82,7 +82,7 @@ class Meter:
         cause = PROTECTED if reach.sources is None else RETRIEVED
         any_run = self._charge(cause, cause, UNLIMITED, STRIDE - 1)
         if len(owners) >= MOST_OWNERS:
-            any_run.limit = reach.works.least_limit
+            any_run.limit = reach.works.least_limit(reach.sources)
         else:
             for work in owners:
                 self._charge(work, cause, reach.works.limits[work], STRIDE - 1)

@@ -43,7 +43,10 @@ class Works:
 
     def use(self, table: Table, limits: Mapping[int, int], sources: Mapping[int, str | None] | None = None) -> None:
         self.table, self.limits, self._sources, self._prints = table, limits, sources or {}, table.prints.data
-        self.least_limit = min(limits.values(), default=0)
+        self._least = {(self._sources.get(version), limit) for version, limit in limits.items()}
+
+    def least_limit(self, within: Container[str | None] | None) -> int:
+        return min(limit for source, limit in self._least if within is None or source in within)
 
     def having(self, gram: str, within: Container[str | None] | None = None) -> list[int]:
         """The works that have it, as far as MOST_OWNERS; with `within`, only those of these Sources."""

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from rescind.ledger.transaction import pages
 from rescind.platform import Platform
 from rescind.reading import passages_of
 from rescind.resources import Datastore, Model, conditions
+
+T = TypeVar("T")
 
 TURN_SECONDS = 60
 STEP_PASSAGES = 24
@@ -42,9 +45,7 @@ class Builder:
     async def advance(self, name: str) -> None:
         """One turn, after which it queues the next."""
         ledger = self._platform.ledger
-        if (turn := await self._begin(name)) is None:
-            return
-        filling = asyncio.create_task(self._fill(turn))
+        filling = asyncio.create_task(self._turn(name))
         is_urgent = until(
             ledger.bell(Topic.JOB_ADDED), lambda: ledger.run(jobs.is_due, jobs.Kind.ERASE), bool, TURN_SECONDS * 5
         )
@@ -58,6 +59,9 @@ class Builder:
         if filling.cancelled() or not filling.result():
             await ledger.run(jobs.add, jobs.Kind.TOKENS, name)
 
+    async def _turn(self, name: str) -> bool:
+        return (turn := await self._begin(name)) is None or await self._fill(turn)
+
     async def _begin(self, name: str) -> Turn | None:
         platform, ledger = self._platform, self._platform.ledger
         await self._fence.current(await ledger.run(Transaction.epoch))
@@ -66,7 +70,7 @@ class Builder:
             return None
         if (wanted := datastore.spec.tokens) is None:
             await ledger.run(tokens.begin, name, None)
-            await token_collections.sweep(platform)
+            await _to_the_end(token_collections.sweep(platform))
             return None
         model = view.find(Model, wanted.model)
         if model is None or not model.status.holds(conditions.READY):
@@ -75,7 +79,7 @@ class Builder:
         if store is None or store.weights != basis.weights:
             store = Store(name, await ledger.run(tokens.new_name), basis.weights, basis.dimensions)
             await ledger.run(tokens.begin, name, store)
-        store, present = await token_collections.mend(platform, store)
+        store, present = await _to_the_end(token_collections.mend(platform, store))
         return None if wanted.paused else Turn(store, engine, set(present.tolist()))
 
     async def _fill(self, turn: Turn) -> bool:
@@ -142,10 +146,10 @@ def _points(one: Opened) -> list[int]:
     return list(point_ids([(one.version.id, one.version.chunks)]).tolist())
 
 
-async def _to_the_end(writing: Awaitable[None]) -> None:
+async def _to_the_end(writing: Awaitable[T]) -> T:
     """A write that was cancelled could still land, after the erasure that it gave way to."""
     task = asyncio.ensure_future(writing)
     try:
-        await asyncio.shield(task)
+        return await asyncio.shield(task)
     finally:
         await asyncio.wait([task])

@@ -30,6 +30,7 @@ class Keyed:
     datastore: str
     provenance: Provenance
     chunks: int
+    tokens: int
     epoch: int
 
 
@@ -86,11 +87,11 @@ def listed(tx: Transaction, served_in: Sequence[str] | None = None) -> dict[int,
     """All, or those that are live in these Datastores."""
     chosen = [] if served_in is None else [catalog.LIVE, keyed.c.datastore.in_(served_in)]
     rows = tx(
-        select(*catalog.COLUMNS, keyed.c.epoch).where(keyed.c.version == versions.c.id, *chosen)
+        select(*catalog.COLUMNS, keyed.c.tokens, keyed.c.epoch).where(keyed.c.version == versions.c.id, *chosen)
     ).all()
     found = [catalog.as_version(row) for row in rows]
     return {
-        one.id: Keyed(one.datastore, provenance, one.chunks, row.epoch)
+        one.id: Keyed(one.datastore, provenance, one.chunks, row.tokens, row.epoch)
         for row, one, provenance in zip(rows, found, catalog.provenances(tx, found), strict=True)
     }
 

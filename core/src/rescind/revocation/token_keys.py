@@ -24,8 +24,9 @@ class TokenKeys:
 
     async def erase(self, platform: Platform, scopes: Sequence[Scope]) -> None:
         await token_collections.sweep(platform)
-        doomed = {id for scope in scopes for id in scope.ids}
+        versions = [version for scope in scopes for version in scope.versions]
         for store in (await platform.ledger.run(tokens.stores)).values():
+            doomed = {version.id for version in versions if version.datastore == store.datastore and version.chunks}
             mended, _ = await token_collections.mend(platform, store, doomed)
             for scope in scopes:
                 if mended != store and store.datastore in scope.datastores:
@@ -35,17 +36,20 @@ class TokenKeys:
 
     async def verify(self, platform: Platform, scopes: Sequence[Scope]) -> list[list[Probe]]:
         found = [await platform.index.ids(name) for name in await token_collections.names(platform)]
-        return [
-            [
-                Probe(
-                    looked_at="The ids of their passages' blocks, in every collection of token keys",
-                    sought=len(scope.points),
-                    found=int(np.isin(version_of(np.concatenate(found)), scope.ids).sum()),
-                    control="a point kept there for the purpose",
-                    control_found=all(SENTINEL in ids for ids in found),
-                )
-            ]
-            if found and len(scope.points)
-            else []
+        if not found:
+            return [[] for _ in scopes]
+        keyed, present = (await platform.ledger.run(tokens.stores)).keys(), version_of(np.concatenate(found))
+        probes = [
+            Probe(
+                looked_at="The ids of their passages' blocks, in every collection of token keys",
+                sought=len(scope.points),
+                found=int(np.isin(present, scope.ids).sum()),
+                control="a point kept there for the purpose",
+                control_found=all(SENTINEL in ids for ids in found),
+            )
             for scope in scopes
+        ]
+        return [
+            [probe] if probe.found or (probe.sought and keyed & scope.datastores) else []
+            for scope, probe in zip(scopes, probes, strict=True)
         ]

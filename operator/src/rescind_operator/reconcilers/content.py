@@ -65,10 +65,10 @@ async def datastore(name: str, context: Context) -> Again | None:
         notes.append(f'Embedding again with "{resource.spec.embedding.model}", while the old vectors serve.')
         job = job or await ledger.run(jobs.add_once, jobs.Kind.REEMBED, name)
     notes += [job.error] if job and job.error else []
-    keys, note = await token_keys.standing(resource, context)
+    keys, note, is_busy = await token_keys.standing(resource, context)
     found = {"lost_documents": lost or None, "embedding": active.embedding.model, "tokens": keys}
     await context.report(resource, None, " ".join(filter(None, [*notes, note])), **found)
-    return Again(JOB_SECONDS if job and not job.error else INSPECT_SECONDS)
+    return Again(JOB_SECONDS if is_busy or (job and not job.error) else INSPECT_SECONDS)
 
 
 def _prepare(tx: Transaction, name: str, is_new_spec: bool, is_due: bool) -> jobs.Job | None:

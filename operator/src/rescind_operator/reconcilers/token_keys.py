@@ -1,5 +1,7 @@
 """What the reconcilers of Datastores and Models do about token keys."""
 
+from typing import NamedTuple
+
 from rescind import blocks
 from rescind.ledger import jobs, tokens
 from rescind.limits import MIB
@@ -9,19 +11,27 @@ from rescind.resources.content import TokensStatus
 from rescind_operator.reconcilers.context import Context, Unready
 
 
-async def standing(datastore: Datastore, context: Context) -> tuple[TokensStatus | None, str]:
-    """With a note. The job is queued each time, as it also finds and mends keys that the index has lost."""
+class Standing(NamedTuple):
+    status: TokensStatus | None = None
+    note: str = ""
+    is_busy: bool = False
+    """A job that has begun may have missed the latest change."""
+
+
+async def standing(datastore: Datastore, context: Context) -> Standing:
+    """The job is queued each time, as it also finds and mends keys that the index has lost."""
     ledger, wanted = context.platform.ledger, datastore.spec.tokens
     store = (await ledger.run(tokens.stores)).get(datastore.name)
     job = await ledger.run(jobs.add_once, jobs.Kind.TOKENS, datastore.name) if wanted or store else None
+    is_busy = job is not None and not job.error
     if wanted is None:
-        return None, ""
+        return Standing(is_busy=is_busy)
     model = context.view.find(Model, wanted.model)
     trouble = job.error or "" if job else ""
     if not (model and model.status.holds(conditions.READY)):
         trouble = f'Token keys are made by Model "{wanted.model}", which is {"not ready" if model else "missing"}.'
     if store is None:
-        return None, trouble
+        return Standing(None, trouble, is_busy)
     totals = await ledger.run(tokens.totals, datastore.name, datastore.spec.chunking.tokens)
     sizes = (
         round(blocks.stored_bytes(totals.tokens + more, store.dimensions) / MIB, 2)
@@ -30,9 +40,8 @@ async def standing(datastore: Datastore, context: Context) -> tuple[TokensStatus
     status = TokensStatus(
         keys=totals.tokens, stored_mi_b=next(sizes), expected_mi_b=next(sizes), waiting_documents=totals.waiting
     )
-    return status, trouble or f"Token keys are still to be made for {counted(totals.waiting, 'document')}." * bool(
-        totals.waiting
-    )
+    waiting = f"Token keys are still to be made for {counted(totals.waiting, 'document')}." if totals.waiting else ""
+    return Standing(status, trouble or waiting, is_busy)
 
 
 def misfit(model: Model, context: Context) -> Unready | None:

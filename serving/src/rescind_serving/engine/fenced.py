@@ -74,7 +74,7 @@ class FencedEngine:
             weights = await hold.during(self._route(prompt.tuning)) if prompt.tuning else None
             generate = partial(self.backend.generate, weights=weights)
             if prompt.mixing:
-                generate = partial((await self._neighbourhood()).mixed, hold, prompt.mixing, generate)
+                generate = partial((await hold.during(self._neighbourhood())).mixed, hold, prompt.mixing, generate)
             async with aclosing(generate(prompt)) as pieces:
                 while piece := await hold.during(anext(pieces, None)):
                     await hold.cleared()
@@ -87,7 +87,8 @@ class FencedEngine:
         with self.fence.hold() as hold:
             hold.depend(depends_on)
             await hold.cleared()
-            return await hold.during((await self._neighbourhood()).encode(windows, weights))
+            neighbourhood = await hold.during(self._neighbourhood())
+            return await hold.during(neighbourhood.encode(windows, weights))
 
     async def score(
         self, window: Window, mixing: Mixing | None, leaves_out: bool, depends_on: Sequence[Provenance]
@@ -95,7 +96,8 @@ class FencedEngine:
         with self.fence.hold() as hold:
             hold.depend(depends_on)
             await hold.cleared()
-            scored = await hold.during((await self._neighbourhood()).score(hold, window, mixing, leaves_out))
+            neighbourhood = await hold.during(self._neighbourhood())
+            scored = await hold.during(neighbourhood.score(hold, window, mixing, leaves_out))
             await hold.cleared()
             return scored
 

@@ -60,7 +60,10 @@ class FeedRequest(Value):
 async def ingest(exchange: Exchange) -> None:
     source, uploads = _source(exchange), await exchange.body(Uploads, limits.UPLOAD_BYTES)
     results = await exchange.services.worker(Worker.ingest, source.name, uploads.files)
-    if source.spec.protected:
+    has_keys = exchange.services.fence.view.require(Datastore, source.spec.datastore).spec.tokens
+    if source.spec.protected or (
+        has_keys and any(one.result == "replaced" for one in results)
+    ):  # gateways and engines keep copies of what these replace
         await exchange.services.in_force(await exchange.services.platform.ledger.run(Transaction.epoch))
     await exchange.reply({"files": [result.plain() for result in results]})
 

@@ -1,12 +1,13 @@
 """A replica's copy of its Model's token keys, kept in step with the ledger."""
 
 import asyncio
+import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from rescind import processes
 from rescind.blocks import Block
-from rescind.errors import Invalid, Unavailable
+from rescind.errors import Invalid
 from rescind.fence import Fence
 from rescind.generation import Basis
 from rescind.index import CollectionMissing, point_ids, version_of
@@ -14,7 +15,6 @@ from rescind.ledger import catalog, tokens
 from rescind.ledger.tokens import Keyed, Store
 from rescind.ledger.tombstones import Stage
 from rescind.ledger.transaction import pages
-from rescind.limits import MIB
 from rescind.platform import Platform
 from rescind.resources import Model
 from rescind.token_collections import COPY_BLOCKS
@@ -23,7 +23,9 @@ from rescind_serving.knn.shared import Handle
 from rescind_serving.knn.shelf import Shelf
 
 COPIES = 4
-"""Of new keys, while they are being sorted."""
+"""Of a Source's keys, while they are being sorted."""
+
+logger = logging.getLogger(__name__)
 
 
 class Library:
@@ -65,17 +67,34 @@ class Library:
         )
         wanted = {version: one for version, one in live.items() if not self._is_erased(one)}
         new = {version: one for version, one in wanted.items() if self.roster.number(version) not in self.roster.loaded}
-        blocks = await self._read(stores, new)
-        loaded = {self.roster.number(v): one for v, one in wanted.items() if v not in new or v in blocks}
-        by_source = defaultdict[int, dict[int, list[Block]]](dict)
-        for version, own in blocks.items():
-            by_source[self.roster.number(new[version].provenance.source or "")][self.roster.number(version)] = own
-        await self._change(loaded, by_source)
+        await self._change(
+            {n: one for v, one in wanted.items() if (n := self.roster.number(v)) in self.roster.loaded}, {}
+        )
+        while batch := self._that_fit(new):
+            await self._add(batch, await self._read(stores, batch))
+        if new:
+            logger.warning("The engine has too little free memory for the token keys of %d documents.", len(new))
         self.stores, self._mark = stores, mark
 
+    def _that_fit(self, new: dict[int, Keyed]) -> dict[int, Keyed]:
+        """Takes them out. There must be room to sort them, and later to sort the whole shelf again for an erasure."""
+        room, batch = processes.free_memory() - self.shelf.pages.keys.numel() * COPIES if new else 0, {}
+        for version, one in list(new.items()):
+            if (need := one.tokens * self._basis.dimensions * (COPIES + 1)) <= room:
+                room, batch[version] = room - need, new.pop(version)
+        return batch
+
+    async def _add(self, batch: Mapping[int, Keyed], blocks: Mapping[int, list[Block]]) -> None:
+        number, by_source = self.roster.number, defaultdict[int, dict[int, list[Block]]](dict)
+        for version, own in blocks.items():
+            by_source[number(batch[version].provenance.source or "")][number(version)] = own
+        await self._change(self.roster.loaded | {number(version): batch[version] for version in blocks}, by_source)
+
     async def _drop_erased(self) -> None:
-        """This needs neither the index nor the ledger, so nothing that fails to load can hold up an erasure."""
+        """It waits for a load that has begun, but needs none to succeed."""
         async with self._changing:
+            if self._loading and self._loading.done():
+                self._loading = None  # one that failed has what it had read, in its traceback
             await self._change({n: one for n, one in self.roster.loaded.items() if not self._is_erased(one)}, {})
 
     async def _change(self, loaded: Mapping[int, Keyed], new: Mapping[int, Mapping[int, list[Block]]]) -> None:
@@ -92,9 +111,6 @@ class Library:
     async def _read(self, stores: Mapping[str, Store], new: Mapping[int, Keyed]) -> dict[int, list[Block]]:
         """Any that the index lacks are left out, until the worker has made them again."""
         ledger, index, found = self._platform.ledger, self._platform.index, defaultdict[int, list[Block]](list)
-        need = await ledger.run(tokens.count, [*new]) * self._basis.dimensions * COPIES if new else 0
-        if new and (need := need + self.shelf.pages.keys.numel()) > processes.free_memory():
-            raise Unavailable(f"The engine needs {need // MIB:,} MiB more of free memory to load its token keys.")
         for some in pages([*new], COPY_BLOCKS * 8):
             keys = {one.version.id: one.key for one in await ledger.run(catalog.open_versions, some)}
             for name, store in stores.items():

@@ -17,11 +17,13 @@ from rescind.generation import Basis, Found, Mixing, Piece, Prompt, Scored, Wind
 from rescind.ledger import tokens
 from rescind.platform import Platform
 from rescind.provenance import Provenance
+from rescind_serving.knn.ballot import Ballot
 from rescind_serving.knn.library import Library
 from rescind_serving.knn.pages import NOBODY
-from rescind_serving.knn.shared import Handle, Shared
+from rescind_serving.knn.shared import Handle
 
 QUERIES = 64
+POLL_SECONDS = 0.01
 
 
 class Reading(Protocol):
@@ -43,6 +45,8 @@ class Reading(Protocol):
 class Neighbourhood:
     def __init__(self, reading: Reading, fence: Fence, basis: Basis, library: Library) -> None:
         self.basis, self.library, self._reading, self._fence = basis, library, reading, fence
+        self._ballots: set[Ballot] = set()
+        fence.before_wipe.append(self._end_those_that_drew)  # after the library's own, so that no more can draw
 
     @classmethod
     async def start(cls, reading: Reading, platform: Platform, fence: Fence, model: str) -> "Neighbourhood":
@@ -69,18 +73,16 @@ class Neighbourhood:
     ) -> AsyncGenerator[Piece, None]:
         """The hold comes to depend on a document before the first token that it had a vote in goes out."""
         await self._prepare(mixing)
-        roster, view = self.library.roster, self._fence.view
-        with closing(Shared("rescind-masks", *[("?", (roster.size,))] * 2)) as masks:
-            allowed, used = masks.arrays
-            allowed[:], known, marks = roster.allowed(view, mixing), used.copy(), (view.stones_mark, view.content_mark)
-            known[NOBODY], documents = True, roster.loaded
-            async with aclosing(generate(replace(prompt, mixing=replace(mixing, masks=masks.handle)))) as pieces:
-                async for piece in pieces:
-                    known[fresh := np.flatnonzero(used > known)] = True
-                    hold.depend(drew_on := tuple(documents[number].provenance for number in fresh.tolist()))
-                    if marks != (marks := ((view := self._fence.view).stones_mark, view.content_mark)):
-                        allowed &= roster.allowed(view, mixing)[: len(allowed)]
-                    yield replace(piece, drew_on=drew_on) if drew_on else piece
+        with closing(Ballot(self._fence, hold, self.library.roster, mixing)) as ballot:
+            self._ballots.add(ballot)
+            try:
+                async with aclosing(
+                    generate(replace(prompt, mixing=replace(mixing, masks=ballot.masks.handle)))
+                ) as pieces:
+                    async for piece in pieces:
+                        yield replace(piece, drew_on=voters) if (voters := ballot.report()) else piece
+            finally:
+                self._ballots.remove(ballot)
 
     async def score(self, hold: Hold, window: Window, mixing: Mixing | None, leaves_out: bool) -> Scored:
         block, logprobs = await self._reading.read(window, True)
@@ -94,6 +96,14 @@ class Neighbourhood:
             without[source], more = await self._search(hold, block, others)
             drew_on |= more
         return Scored(logprobs, found, without, tuple(drew_on))
+
+    async def _end_those_that_drew(self) -> None:
+        """One whose text is being held back has not been counted yet, and a wipe would compute its tokens again."""
+        for ballot in self._ballots:
+            ballot.count()
+        cut = {ballot for ballot in self._ballots if ballot.hold.is_cut}
+        while cut & self._ballots:
+            await asyncio.sleep(POLL_SECONDS)
 
     async def _prepare(self, mixing: Mixing) -> None:
         await self._fence.current(mixing.epoch)

@@ -130,7 +130,8 @@ async def _answer(
         await hold.cleared()
 
         def generate(attempt: Prompt) -> Pieces:
-            pieces = services.engine(model.name).generate(attempt)
+            """An attempt that goes on from another has in its prompt what that drew on."""
+            pieces = services.engine(model.name).generate(replace(attempt, depends_on=tuple(hold.depends_on)))
             return mixing.followed(pieces, services.fence.view, hold, answer.voters) if mixed else pieces
 
         generated = guards.watched(generate, prompt, answer.hits)

@@ -141,6 +141,7 @@ async def create(exchange: Exchange) -> None:
         scope = {
             "sources": search.vector_store_ids,
             "filter": search.filters,
+            "mode": request.rescind.mode or "Context",
             "retrieval": request.tool_choice != "none",
         }
         question = replace(
