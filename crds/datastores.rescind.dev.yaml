@@ -145,6 +145,22 @@ spec:
                     description: How many nodes hold each shard. By default, as the server is set.
                     minimum: 1
                     maximum: 100
+              tokens:
+                type: object
+                description: Also keeps a key for each token, for kNN-LM. Removing this drops the keys, which can be made
+                  again.
+                required:
+                - model
+                properties:
+                  model:
+                    type: string
+                    description: The Model whose engine makes the keys. Any Model with the same weights can use them.
+                    pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                    maxLength: 63
+                  paused:
+                    type: boolean
+                    description: Makes no more keys. The status still gives the size that all would take.
+                    default: false
           status:
             description: What the operator has found.
             type: object
@@ -186,6 +202,24 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+              tokens:
+                type: object
+                description: How many token keys there are, their size, and the size expected when no document waits for
+                  its own.
+                required:
+                - keys
+                - storedMiB
+                - expectedMiB
+                - waitingDocuments
+                properties:
+                  keys:
+                    type: integer
+                  storedMiB:
+                    type: number
+                  expectedMiB:
+                    type: number
+                  waitingDocuments:
+                    type: integer
               embedding:
                 type: string
                 description: The model whose vectors are being served.

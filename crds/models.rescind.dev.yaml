@@ -89,9 +89,42 @@ spec:
                   maxLength: 63
               retrieval:
                 type: object
-                description: How passages reach the prompt.
+                description: How the Datastores reach an answer. A change restarts nothing.
                 default: {}
                 properties:
+                  mode:
+                    type: string
+                    description: '`Context` puts passages in the prompt. `KNN` mixes in the next tokens of a Datastore
+                      that has `tokens`.'
+                    enum:
+                    - Context
+                    - KNN
+                    - Both
+                    default: Context
+                  knn:
+                    type: object
+                    description: '`rescind tune` chooses these.'
+                    default: {}
+                    properties:
+                      lambda:
+                        type: number
+                        description: The weight on the model, beside its neighbours. 1 is exactly the bare model.
+                        maximum: 1
+                        minimum: 0
+                        exclusiveMinimum: true
+                        default: 0.9
+                      k:
+                        type: integer
+                        description: How many neighbours vote on each token.
+                        minimum: 1
+                        maximum: 1024
+                        default: 128
+                      temperature:
+                        type: number
+                        description: Divides their cosine similarities. A lower one gives the nearest more say.
+                        minimum: 0.001
+                        maximum: 10
+                        default: 0.025
                   passages:
                     type: integer
                     description: How many passages are retrieved for a prompt.

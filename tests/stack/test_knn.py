@@ -16,7 +16,7 @@ from rescind.ledger import tokens
 from rescind.platform import Platform
 from rescind.settings import Settings
 from tests.rig import canaries, stack
-from tests.rig.api import resource, source
+from tests.rig.api import eventually, resource, source
 from tests.rig.repeats import prose
 
 KNN = {"lambda": 0.4, "k": 8, "temperature": 0.2}

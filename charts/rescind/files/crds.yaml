@@ -727,6 +727,22 @@ spec:
                     description: How many nodes hold each shard. By default, as the server is set.
                     minimum: 1
                     maximum: 100
+              tokens:
+                type: object
+                description: Also keeps a key for each token, for kNN-LM. Removing this drops the keys, which can be made
+                  again.
+                required:
+                - model
+                properties:
+                  model:
+                    type: string
+                    description: The Model whose engine makes the keys. Any Model with the same weights can use them.
+                    pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                    maxLength: 63
+                  paused:
+                    type: boolean
+                    description: Makes no more keys. The status still gives the size that all would take.
+                    default: false
           status:
             description: What the operator has found.
             type: object
@@ -768,6 +784,24 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+              tokens:
+                type: object
+                description: How many token keys there are, their size, and the size expected when no document waits for
+                  its own.
+                required:
+                - keys
+                - storedMiB
+                - expectedMiB
+                - waitingDocuments
+                properties:
+                  keys:
+                    type: integer
+                  storedMiB:
+                    type: number
+                  expectedMiB:
+                    type: number
+                  waitingDocuments:
+                    type: integer
               embedding:
                 type: string
                 description: The model whose vectors are being served.
@@ -1135,9 +1169,42 @@ spec:
                   maxLength: 63
               retrieval:
                 type: object
-                description: How passages reach the prompt.
+                description: How the Datastores reach an answer. A change restarts nothing.
                 default: {}
                 properties:
+                  mode:
+                    type: string
+                    description: '`Context` puts passages in the prompt. `KNN` mixes in the next tokens of a Datastore
+                      that has `tokens`.'
+                    enum:
+                    - Context
+                    - KNN
+                    - Both
+                    default: Context
+                  knn:
+                    type: object
+                    description: '`rescind tune` chooses these.'
+                    default: {}
+                    properties:
+                      lambda:
+                        type: number
+                        description: The weight on the model, beside its neighbours. 1 is exactly the bare model.
+                        maximum: 1
+                        minimum: 0
+                        exclusiveMinimum: true
+                        default: 0.9
+                      k:
+                        type: integer
+                        description: How many neighbours vote on each token.
+                        minimum: 1
+                        maximum: 1024
+                        default: 128
+                      temperature:
+                        type: number
+                        description: Divides their cosine similarities. A lower one gives the nearest more say.
+                        minimum: 0.001
+                        maximum: 10
+                        default: 0.025
                   passages:
                     type: integer
                     description: How many passages are retrieved for a prompt.

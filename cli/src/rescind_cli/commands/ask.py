@@ -21,7 +21,7 @@ def ask(
     client = Client.found(tenant)
     model, messages = model or only_model(client), [{"role": "user", "content": question}]
     ours = {"filter": filter, "footnotes": False}
-    answer, citations, guards, finish = "", [], [], None
+    answer, citations, guards, finish = "", [], list[dict[str, Any]](), None
     try:
         for chunk in client.chat(model=model, messages=messages, temperature=0, max_tokens=max_tokens, rescind=ours):
             citations += chunk.get("rescind", {}).get("citations", [])
