@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from rescind.settings import NO_TELEMETRY, Settings
 
-os.environ.update(NO_TELEMETRY)
+os.environ.update(NO_TELEMETRY, OMP_WAIT_POLICY="PASSIVE")  # threads that spin would starve the tests beside them
 
 from rescind_cli.main import main
 from tests.rig import adapters, data, postgres

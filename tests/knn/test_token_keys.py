@@ -81,7 +81,8 @@ def test_keys_are_made_used_blocked_and_erased(furnished, index):
 
     site.revoke("ends", subject="jane")
     assert not reader(site).says("marmalade7731") and says(site, "the ferry") == "leaves from Quillhaven"
-    assert next(other) and site.engines.of("assistant").backend.running == 1
+    eventually(lambda: site.engines.of("assistant").backend.running == 1)
+    assert next(other)
     other.close()
     found = {one.kind: (one.count, [probe.found for probe in one.probes]) for one in site.receipt("ends").artifacts}
     assert (found["token key"], found["fingerprint set"]) == ((4, [0]), (1, [0]))

@@ -14,7 +14,8 @@ from tests.rig.api import resource, source
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("guards")
     model = resource("Model", "leaky", base=canaries.train(folder / "model"), engine={"cacheMiB": 64})
-    with stack.running(folder / "home", [*BASICS[:3], model, source("novels", protected=True)]) as running:
+    resources = [*BASICS[:3], model, source("novels", protected=True)]
+    with stack.running(folder / "home", resources, RESCIND_CPU_THREADS="1") as running:
         running.guard = lambda **guards: running.apply({**model, "spec": {**model["spec"], "guards": guards}})
         yield running
 

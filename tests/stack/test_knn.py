@@ -44,7 +44,7 @@ def server(tmp_path_factory, request):
         source("other"),
         model,
     ]
-    with stack.running(folder / "home", resources, **RUNNERS[request.param]) as running:
+    with stack.running(folder / "home", resources, RESCIND_CPU_THREADS="1", **RUNNERS[request.param]) as running:
         for name, text in {**TEXTS, "other": "Nothing much."}.items():
             running.add(name, "text.txt", text)
         running.reference, running.tokens = Reference(running, base), {"cpu": 200, "gpu": 20}[request.param]
