@@ -15,14 +15,14 @@ import transformers
 from rescind.ledger import tokens
 from rescind.platform import Platform
 from rescind.settings import Settings
-from tests.rig import canaries, stack
+from tests.rig import canaries, gpu_runner, stack
 from tests.rig.api import eventually, resource, source
 from tests.rig.repeats import prose
 
 KNN = {"lambda": 0.4, "k": 8, "temperature": 0.2}
 TEXTS = {"shared": prose(1, 20), "acmes": prose(2, 20), "globexs": prose(3, 20)}
 OFF = {"repetition": {"mode": "Disabled"}, "quotes": {"mode": "Disabled"}}
-RUNNERS = {"cpu": {}, "gpu": {"TRITON_INTERPRET": "1", "CUDA_VISIBLE_DEVICES": ""}}
+RUNNERS = {"cpu": {}, "gpu": gpu_runner.ENVIRONMENT}
 
 
 @pytest.fixture(scope="module", params=RUNNERS)

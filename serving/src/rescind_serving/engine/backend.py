@@ -178,5 +178,6 @@ def engine_options(arguments: EngineArguments) -> dict[str, Any]:
 def _choose_cpu() -> None:
     threads = os.environ.get("RESCIND_CPU_THREADS") or str(len(os.sched_getaffinity(0)))  # Ray gives each actor one
     os.environ.update({cpu.SWITCH: "1", "VLLM_CPU_OMP_THREADS_BIND": "nobind", "OMP_NUM_THREADS": threads})
+    os.environ["TORCHDYNAMO_DISABLE"] = "1"  # or the first request for logprobs stops the engine, for a C++ compiler
     if not os.environ.get("TRITON_INTERPRET"):
         os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # when it is empty, vLLM expects Triton to find a GPU later
