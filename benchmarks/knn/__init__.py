@@ -10,7 +10,7 @@ from statistics import median
 
 import numpy as np
 
-from benchmarks.knn import baselines, tapped
+from benchmarks.knn import baselines, shifted, tapped
 from benchmarks.report import progress, public, timed
 from tests.rig import stack
 from tests.rig.adapters import lines
@@ -154,3 +154,4 @@ def run(report, folder, full):
         at_least=90,
     )
     baselines.searching(report, folder, store[1], test[1], tuned["k"])
+    shifted.run(report, store, random.Random(1).sample(texts, most // 2), settings)

@@ -19,22 +19,28 @@ COUNTS = (*scoring.COUNTS, 512, 1024)
 QUERIES = 200
 
 
-def exact_gain(store, tuning, test):
-    """In nats a token. By squared distance, with its own settings chosen on the tuning text."""
-    keys, values = torch.from_numpy(store[0]).float(), store[2]
+def exact(store, hidden, following):
+    """By squared distance."""
+    keys = torch.from_numpy(store[0]).float()
     lengths, spread = keys.square().sum(1), keys[::10].var(0).sum()
+    batches = torch.from_numpy(hidden).float().split(256)
+    best = [torch.addmm(-lengths, some, keys.T, alpha=2).topk(max(COUNTS)) for some in batches]
+    near, places = (torch.cat(parts) for parts in zip(*best, strict=True))
+    return Found((near / spread).numpy(), store[2][places.numpy()] == following[:, None])
 
-    def found(hidden, _, following, __):
-        batches = torch.from_numpy(hidden).float().split(256)
-        best = [torch.addmm(-lengths, some, keys.T, alpha=2).topk(max(COUNTS)) for some in batches]
-        near, places = (torch.cat(parts) for parts in zip(*best, strict=True))
-        return Found((near / spread).numpy(), values[places.numpy()] == following[:, None])
 
+def gain(logprobs, found, settings):
+    """In nats a token."""
+    return (-logprobs.sum() - scoring.loss(logprobs, found, settings)) / len(logprobs)
+
+
+def exact_gain(store, tuning, test):
+    """With its own settings, chosen on the tuning text."""
     grid = itertools.product(scoring.WEIGHTS, COUNTS, np.geomspace(0.01, 0.4, 12))
-    tuned = found(*tuning)
+    tuned = exact(store, tuning[0], tuning[2])
     settings = [Knn.model_validate({"lambda": weight, "k": k, "temperature": heat}) for weight, k, heat in grid]
-    best = min(settings, key=lambda one: scoring.loss(tuning[3], tuned, one))
-    return (-test[3].sum() - scoring.loss(test[3], found(*test), best)) / len(test[3]), best
+    best = max(settings, key=lambda one: gain(tuning[3], tuned, one))
+    return gain(test[3], exact(store, test[0], test[2]), best), best
 
 
 def searching(report, folder, keys, queries, count):
