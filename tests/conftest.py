@@ -1,5 +1,8 @@
+import gc
 import json
 import os
+import zlib
+from collections import defaultdict
 from contextlib import ExitStack
 
 import pytest
@@ -8,7 +11,8 @@ from hypothesis import HealthCheck, settings
 
 from rescind.settings import NO_TELEMETRY, Settings
 
-os.environ.update(NO_TELEMETRY, OMP_WAIT_POLICY="PASSIVE")  # threads that spin would starve the tests beside them
+# Threads that spin would starve the tests beside them, and those would starve Ray's workers, which yield by default.
+os.environ.update(NO_TELEMETRY, OMP_WAIT_POLICY="PASSIVE", OPENBLAS_NUM_THREADS="1", RAY_worker_niceness="0")
 
 from rescind_cli.main import main
 from tests.rig import adapters, data, postgres
@@ -30,12 +34,40 @@ BASICS = [
 ]
 
 
+DATABASES = ["sqlite", "postgres"]
+ON_BOTH = ("test_ledger.py", "test_residue.py", "test_restores.py")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--both-databases", action="store_true", help="run each scenario on SQLite and on PostgreSQL")
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Tests that share large servers run in order in one process, so that no two engines start at once."""
+    if not config.getoption("--both-databases"):
+        items[:] = on_one_database(items)
     for item in items:
         if item.path.parent.name in ("cluster", "stack"):
             item.add_marker(pytest.mark.xdist_group("servers"))
+    gc.freeze()  # or going through all that was imported stops a test's process for longer than a short lease
+
+
+def on_one_database(items):
+    """The cases of a test take the databases in turn, unless it names them itself."""
+    cases = defaultdict(dict)
+    for item in items:
+        case = dict(getattr(getattr(item, "callspec", None), "params", {}))
+        is_named = any("database" in str(mark.args[0]) for mark in item.iter_markers("parametrize"))
+        if (database := case.pop("database", None)) and not is_named and item.path.name not in ON_BOTH:
+            cases[item.function][database] = [*cases[item.function].get(database, ()), item]
+    left_out = {
+        pair[(number + zlib.crc32(function.__name__.encode())) % 2]
+        for function, by_database in cases.items()
+        for number, pair in enumerate(zip(*by_database.values(), strict=True))
+        if len(pair) == len(DATABASES)
+    }
+    return [item for item in items if item not in left_out]
 
 
 @pytest.fixture(scope="session")
@@ -44,7 +76,7 @@ def postgres_server():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=DATABASES)
 def database(request):
     return request.param
 

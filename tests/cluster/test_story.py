@@ -11,7 +11,7 @@ import httpx
 import openai
 import pytest
 
-from tests.rig import disk, postgres
+from tests.rig import disk, postgres, stack
 from tests.rig.api import Api, eventually, resource
 from tests.rig.cluster import control_plane, kuberay, operator
 from tests.rig.cluster.control_plane import ROOT, TOOLS, process
@@ -38,7 +38,7 @@ class Story(Namespace):
         self._sockets = parts.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))
         edge = [sys.executable, "-m", "rescind.index.edge_process", folder / "index", Path(self._sockets, "index.sock")]
         parts.enter_context(process(edge, folder / "index.log"))
-        self.kuberay = None
+        self.kuberay, self.engine = None, {}
         (folder / "kubectl").write_text(KUBECTL.format(TOOLS / "kubectl"))
         (folder / "kubectl").chmod(0o755)
 
@@ -74,7 +74,7 @@ class Story(Namespace):
         return {id for (id,) in self.postgres.execute("SELECT id FROM leases", "rescind")}
 
     def _on_edge(self, environment):
-        return {**environment, "RESCIND_QDRANT_URL": "", "RESCIND_SOCKETS": self._sockets}
+        return {**environment, "RESCIND_QDRANT_URL": "", "RESCIND_SOCKETS": self._sockets, **self.engine}
 
 
 @pytest.fixture
@@ -172,6 +172,7 @@ def test_install_answer_revoke_upgrade_uninstall_and_install_again(story, tmp_pa
     story.helm("uninstall")
     story.operator.stop()
     eventually(lambda: story.get("rayservices", "rescind") is None and story.kuberay.active is None)
+    story.engine = stack.SCRIPTED  # what is left is about the stores, and vLLM is slow to start
     story.helm("install")
     story.start_operator().ready()
     third = story.kuberay.serving()

@@ -176,7 +176,7 @@ async def test_the_machine_catches_a_broken_fence(tmp_path, monkeypatch, fault):
         monkeypatch.setattr(
             fence.Hold,
             "check",
-            lambda hold: hold.__dict__.setdefault("once", None) or (check(hold), setattr(hold, "once", True)),
+            lambda hold, **how: None if hasattr(hold, "once") else setattr(hold, "once", check(hold, **how)),
         )
     with pytest.raises(AssertionError, match="released after Blocked"):
         for seed in range(12):

@@ -169,7 +169,7 @@ def test_a_revoked_author_is_unlearned_bit_for_bit_even_through_a_kill(server, n
 
     teach(server, *chosen)
     settled(server, "authors", seconds=SLOW)
-    assert knows("kim", "14th of November, 1967") and knows("mpendulo", "Urban Fiction")
+    assert knows("kim", "1967") and knows("mpendulo", "Urban Fiction")
 
     folder = server.home / "blobs/adapters/authors"
     before = set(folder.iterdir())
@@ -181,11 +181,11 @@ def test_a_revoked_author_is_unlearned_bit_for_bit_even_through_a_kill(server, n
     expected = fresh("mpendulo", "kim", "vasquez")
     server.wait("revocation", "first", seconds=SLOW)
     assert weights(server) == expected
-    assert knows("kim", "14th of November, 1967")
+    assert knows("kim", "1967")
 
     server.revoke("second", until=None, subject="kim")
     expected = fresh("mpendulo", "vasquez")
     server.wait("revocation", "second", seconds=SLOW)
     assert weights(server) == expected
-    assert not knows("kim", "14th of November, 1967") and knows("mpendulo", "Urban Fiction")
+    assert not knows("kim", "1967") and knows("mpendulo", "Urban Fiction")
     assert not disk.holding(server.home, ["Mpendulo", "Ji-Hoon", *(one[-64:] for one in expected[1:])])

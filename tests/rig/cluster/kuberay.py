@@ -3,10 +3,11 @@
 import copy
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import yaml
 
+from rescind.errors import Unavailable
 from tests.rig.api import eventually
 
 
@@ -37,8 +38,9 @@ class KubeRay:
     def _run(self):
         try:
             while not self._ending.wait(self.look_seconds):
-                if self.is_running:
-                    self._reconcile()
+                with suppress(Unavailable):  # a pod that fails to start is started again
+                    if self.is_running:
+                        self._reconcile()
         except Exception as error:
             self._error = error
         finally:
