@@ -1,5 +1,6 @@
 """kNN-LM with SmolLM2-135M on vLLM, over four public-domain books and SciFact (Wadden et al.; ODC-By-1.0)."""
 
+import itertools
 import json
 import math
 import random
@@ -20,6 +21,7 @@ BOOKS = ("pride-and-prejudice", "sherlock-holmes", "mother-goose", "alice")
 OPTED_OUT = "alice"
 PART = 1100
 """Characters. Of every 20 parts of a book, one is held out to tune on and another to test on."""
+LEAST_STEPS = 8
 LEAST_TOKENS = 500_000
 
 
@@ -77,22 +79,30 @@ def losses(server, folder, most):
 
 
 def speed(report, server, prompts, rounds):
+    """Answers end at different times, so only the stretch in which all of a batch are being written is timed."""
     client = server.openai()
 
     def rate(count, retrieval, seed):
-        def tokens(number):
-            options = {"max_tokens": 64, "seed": seed, "extra_body": {"rescind": {"retrieval": retrieval}}}
+        def moments(number):
+            options = {"max_tokens": 48, "seed": seed, "extra_body": {"rescind": {"retrieval": retrieval}}}
             prompt = prompts[(seed * count + number) % len(prompts)]
-            return client.completions.create(model="assistant", prompt=prompt, **options).usage.completion_tokens
+            stream = client.completions.create(model="assistant", prompt=prompt, stream=True, logprobs=0, **options)
+            sizes = (len(one.choices[0].logprobs.tokens) for one in stream if one.choices[0].logprobs)
+            return [(time.perf_counter(), size) for size in sizes]
 
         with ThreadPoolExecutor(count) as threads:
-            began = time.perf_counter()
-            return sum(threads.map(tokens, range(count))) / (time.perf_counter() - began)
+            streams = list(threads.map(moments, range(count)))
+        start, end = max(one[0][0] for one in streams), min(one[-1][0] for one in streams)
+        inside = [[pair for pair in one if start <= pair[0] <= end] for one in streams]
+        if min(map(len, inside)) >= LEAST_STEPS:
+            return sum(sum(size for _, size in one[1:]) / (one[-1][0] - one[0][0]) for one in inside)
+        return None
 
     rate(1, True, 0)
     for count, name in ((1, "alone"), (8, "at batch 8")):
-        turns = [{way: rate(count, way, seed) for way in (bool(seed % 2), not seed % 2)} for seed in range(rounds)]
-        pairs = [(one[False], one[True]) for one in turns]
+        turns = ({way: rate(count, way, seed) for way in (bool(seed % 2), not seed % 2)} for seed in itertools.count())
+        pairs = list(itertools.islice(((one[False], one[True]) for one in turns if all(one.values())), rounds))
+        progress([(round(bare, 1), round(ours, 1)) for bare, ours in pairs])
         report.add(f"bare engine, {name}", median(bare for bare, _ in pairs), "tokens/s")
         share = 100 * median(ours / bare for bare, ours in pairs)
         report.add(f"with kNN, {name}: share of the bare engine's speed", share, "%", at_least=70, headline=count == 8)
