@@ -1,17 +1,14 @@
 # docker build --target operator --tag rescind-operator .
 # docker build --target serving --tag rescind-serving .
-ARG BASE=debian:bookworm-slim
+ARG BASE=python:3.14-slim
 
 FROM ${BASE} AS python
-RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates python3 \
- && rm -rf /var/lib/apt/lists/* \
- && useradd --uid 1000 --create-home rescind
+RUN useradd --uid 1000 --create-home rescind
 ENV PATH=/opt/rescind/bin:$PATH PYTHONUNBUFFERED=1
 
 FROM python AS builder
-RUN apt-get update && apt-get install -y --no-install-recommends python3-venv \
- && python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir 'uv>=0.9,<1'
-ENV PATH=/opt/uv/bin:$PATH UV_PROJECT_ENVIRONMENT=/opt/rescind UV_PYTHON=/usr/bin/python3 UV_NO_CACHE=1
+RUN python3 -m venv /opt/uv && /opt/uv/bin/pip install --no-cache-dir 'uv>=0.14,<1'
+ENV PATH=/opt/uv/bin:$PATH UV_PROJECT_ENVIRONMENT=/opt/rescind UV_PYTHON=/usr/local/bin/python3 UV_NO_CACHE=1
 WORKDIR /source
 COPY pyproject.toml uv.lock ./
 
@@ -33,7 +30,7 @@ CMD ["rescind", "operator"]
 
 # PyTorch's wheels bring CUDA, and the node its driver. KubeRay's probes need wget, and Triton a compiler.
 FROM python AS serving
-RUN apt-get update && apt-get install -y --no-install-recommends g++ python3-dev wget && rm -rf /var/lib/apt/lists/*
+RUN apt-get update && apt-get install -y --no-install-recommends g++ wget && rm -rf /var/lib/apt/lists/*
 COPY --from=serving-builder /opt/rescind /opt/rescind
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 USER 1000:1000

@@ -63,7 +63,9 @@ def run(report, tokenizer):
     for name, costs in (("at token 100", early), ("at token 10,000", late), ("with ten times the works", more)):
         report.add(f"all guards: cost of a token {name}", median(costs), "µs", at_most=50)
         if costs is not early:
-            report.add("over the first", median(map(float.__truediv__, costs, early)), "times", at_most=1.25)
+            report.add(
+                "over the first", median(map(float.__truediv__, costs, early, strict=True)), "times", at_most=1.25
+            )
     data = [one for one in map(tokens, repeats.good(0).values()) if len(one) > TOKENS]
     worst = max(median(asyncio.run(microseconds(one, many, hits, 0))[0] for _ in range(ROUNDS)) for one in data)
     report.add("all guards: cost of a token in the dearest of our tables, code and numbers", worst, "µs", at_most=50)

@@ -32,7 +32,7 @@ def run(report, folder):
             guards = {"quotes": {"mode": mode}}
             server.apply(resource("Model", "assistant", base=stack.BASE, datastores=["library"], guards=guards))
             answers = list(threads.map(ask, texts))
-            runs = map(longest, (one.choices[0].message.content for one in answers), texts.values())
+            runs = map(longest, (one.choices[0].message.content for one in answers), texts.values(), strict=True)
             report.add(f"{mode}: longest verbatim run in {len(answers)} answers", max(runs), "characters", **target)
     steered = [one.choices[0] for one in answers if "steered" in str(one.rescind.get("guards"))]
     report.add("answers that were steered", len(steered))

@@ -58,7 +58,7 @@ def test_a_large_store_is_searched_well_and_alike_whatever_else_is_there():
     alone = Shelf(DIMENSIONS).revised(set(), {20: {1: [ours]}})
     beside = alone.revised(set(), {21: {2: [block(2, 40_000)]}})
     first, second = (one.pages.search(queries, [mask(20, 1)] * 20, 32, probed=24) for one in (alone, beside))
-    assert all(map(torch.equal, first, second))
+    assert all(map(torch.equal, first, second, strict=True))
     _, expected = nearest([ours], queries.numpy(), 32)
     assert np.mean([np.isin(a, b).mean() for a, b in zip(first.values.numpy(), expected, strict=True)]) > 0.9
 

@@ -34,7 +34,7 @@ class Client:
             raise Invalid(f'RESCIND_URL is "{url}", which is not an address: {error}.') from None
 
     @classmethod
-    def found(cls, tenant: str | None = None) -> "Client":
+    def found(cls, tenant: str | None = None) -> Client:
         if (running := click.get_current_context(silent=True)) and running.obj:  # as `kubectl rescind`
             url, key = running.obj()
             return cls(url, key, tenant)
@@ -84,7 +84,7 @@ class Client:
         try:
             error = json.loads(response.read())["error"]
             raise RescindError(error["message"], error["code"])
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise Unavailable(
                 f"{self.url} answered {response.status_code}. Is it a Rescind server, and ready?"
             ) from None

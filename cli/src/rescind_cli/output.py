@@ -69,7 +69,7 @@ def page(hit: dict[str, Any]) -> str:
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     cells = [[" ".join(str("" if cell is None else cell).split()) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("   ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells)
 
 
 @contextmanager

@@ -66,7 +66,7 @@ def _rows(file: Path, content: str) -> Iterator[dict[str, str]]:
     for number, line in enumerate(content.split("\n"), 1):
         try:
             row = json.loads(line, strict=False) if line.strip() else None
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             row = {}
         if row is not None:
             fields = (

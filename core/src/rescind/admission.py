@@ -69,7 +69,7 @@ def withdraw(tx: Transaction, name: str) -> int:
     return apply(tx, [revocation]).epoch
 
 
-def require(tx: Transaction, kind: type[resources.R], name: str) -> resources.R:
+def require[R: Resource](tx: Transaction, kind: type[R], name: str) -> R:
     if resource := resources.find(tx, kind, name):
         return resource
     raise NotFound(f'There is no {kind.__name__} "{name[:64]}". `rescind get {kind.__name__.lower()}` lists them.')

@@ -2,14 +2,12 @@
 
 import re
 import unicodedata
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from rescind import licences, sealing
 from rescind.errors import Invalid
 from rescind.provenance import normal_subject
 from rescind.resources import Resource, Revocation, RevocationPolicy, Target, parse
-
-R = TypeVar("R", bound=Resource)
 
 UNCLEAR = "LicenseRef-Unclear-"
 NAMES_SUBJECT = "name_holds_subject"
@@ -29,7 +27,7 @@ def own_licence(key: bytes, written: str) -> str:
     return UNCLEAR + sealing.digest(key, "licence", normal_subject(written))
 
 
-def anonymous(resource: R, key: bytes) -> R:
+def anonymous[R: Resource](resource: R, key: bytes) -> R:
     resource = resource.model_copy(deep=True)
     names = [resource.name, *(text for label in (resource.metadata.labels or {}).items() for text in label)]
     reasons: list[Any]

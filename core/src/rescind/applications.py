@@ -99,7 +99,7 @@ class Observed:
     """Nothing is known against the replicas that were running, if there were any."""
 
     @classmethod
-    def failure(cls, report: str, hint: str) -> "Observed":
+    def failure(cls, report: str, hint: str) -> Observed:
         """Serve reports a whole traceback. Its last exception is the cause."""
         raised = re.findall(r"^([\w.]+(?:Error|Exception)|rescind\.errors\.\w+): (.+)$", report, re.MULTILINE)
         kind, text = raised[-1] if raised else ("", "The replica could not start.")

@@ -2,13 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
-class Batches(Generic[T, R]):
+class Batches[T, R]:
     """Each item goes into a run that begins after it was given. `work` returns a result or an error for each."""
 
     def __init__(self, work: Callable[[list[T]], Awaitable[Sequence[R | Exception]]], most: int | None = None) -> None:

@@ -20,7 +20,7 @@ class Block:
         return sealing.seal(key, self.values.astype(VALUE).tobytes() + self.keys.tobytes(), f"tokens {point}")
 
     @classmethod
-    def unsealed(cls, key: bytes, sealed: bytes, point: int, dimensions: int) -> "Block":
+    def unsealed(cls, key: bytes, sealed: bytes, point: int, dimensions: int) -> Block:
         data = sealing.unseal(key, sealed, f"tokens {point}")
         count = len(data) // (dimensions + VALUE.itemsize)
         keys = np.frombuffer(data, np.int8, offset=count * VALUE.itemsize).reshape(count, dimensions)

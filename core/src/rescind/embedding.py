@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 import onnxruntime
@@ -18,7 +18,6 @@ from rescind import hub
 from rescind.errors import Invalid, Unavailable
 from rescind.resources.content import UNKNOWN_EMBEDDING, Embedding, Encoder, Reranker
 
-T = TypeVar("T")
 Floats = NDArray[np.float32]
 
 MOST_TOKENS = 512
@@ -60,7 +59,7 @@ class OnnxNetwork:
 class Loaded:
     """A tokeniser and a network, for any thread."""
 
-    def __init__(self, spec: Encoder, encoders: "Encoders") -> None:
+    def __init__(self, spec: Encoder, encoders: Encoders) -> None:
         name = UNQUANTISED.get(spec.model, spec.model) if encoders.has_gpu and not spec.file else spec.model
         files = [spec.file] if spec.file else [ONNX, SAFETENSORS][:: -1 if encoders.has_gpu else 1]
         self.folder, file = hub.fetch_first(name, files, ["tokenizer.json"], SETTINGS)
@@ -107,7 +106,7 @@ class Loaded:
 
 
 class Embedder(Loaded):
-    def __init__(self, spec: Embedding, encoders: "Encoders") -> None:
+    def __init__(self, spec: Embedding, encoders: Encoders) -> None:
         super().__init__(spec, encoders)
         self._is_cls = bool(self._setting(SETTINGS[2]).get("pooling_mode_cls_token"))
         prompts = self._setting(SETTINGS[1]).get("prompts") or {}
@@ -139,7 +138,7 @@ class Embedder(Loaded):
 
 
 class CrossEncoder(Loaded):
-    def __init__(self, spec: Reranker, encoders: "Encoders") -> None:
+    def __init__(self, spec: Reranker, encoders: Encoders) -> None:
         super().__init__(spec, encoders)
         if self._run([self._framing.encode("a", "b")])[0].shape != (1,):
             raise Invalid(f'"{spec.model}" is not a cross-encoder: it gives no single score for a pair of texts.')
@@ -165,7 +164,7 @@ class Encoders:
     async def cross_encoder(self, spec: Reranker) -> CrossEncoder:
         return await self._get(f"{spec.model} {spec.file}", lambda: CrossEncoder(spec, self))
 
-    async def _get(self, key: str, load: Callable[[], T]) -> T:
+    async def _get[T](self, key: str, load: Callable[[], T]) -> T:
         if key not in self._loaded:
             async with self._loading.setdefault(key, asyncio.Lock()):
                 if key not in self._loaded:

@@ -35,7 +35,7 @@ class Comparison(Value):
 
 class Compound(Value):
     type: Literal["and", "or"]
-    filters: list["Filter"] = Field(min_length=1)
+    filters: list[Filter] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _is_small(self) -> Self:
@@ -59,5 +59,5 @@ def magnitude(value: Any) -> float | None:
             return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         is_number = re.fullmatch(r"-?\d+(\.\d+)?", value) if isinstance(value, str) else not isinstance(value, bool)
         return float(value) + 0.0 if is_number and math.isfinite(float(value)) else None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None

@@ -109,7 +109,7 @@ class Prompt:
 class Token:
     text: str
     logprob: float
-    alternatives: tuple["Token", ...] = ()
+    alternatives: tuple[Token, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ class Scored:
 
 
 class Generator(Protocol):
-    def generate(self, prompt: Prompt) -> AsyncGenerator[Piece, None]:
+    def generate(self, prompt: Prompt) -> AsyncGenerator[Piece]:
         """Closing the stream ends the engine's work on it."""
 
     async def basis(self) -> Basis: ...

@@ -98,7 +98,7 @@ def _as_spdx(written: str) -> str | None:
         return None
     try:
         tree = Licensing().parse("".join(filter(None, spelled)), simple=True)
-    except (ExpressionError, IndexError, AssertionError):  # the parser raises the last two on stray brackets
+    except ExpressionError, IndexError, AssertionError:  # the parser raises the last two on stray brackets
         return None
     return None if tree is None else str(tree)
 

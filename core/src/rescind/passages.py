@@ -30,6 +30,6 @@ class Passage:
         return sealing.seal(key, json.dumps([self.text, self.page, self.section], ensure_ascii=False).encode(), point)
 
     @classmethod
-    def unsealed(cls, key: bytes, sealed: bytes, point: int) -> "Passage":
+    def unsealed(cls, key: bytes, sealed: bytes, point: int) -> Passage:
         text, page, section = json.loads(sealing.unseal(key, sealed, point))
         return cls(text, page, tuple(section))

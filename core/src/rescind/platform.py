@@ -22,7 +22,7 @@ class Platform:
     digest_key: bytes
 
     @classmethod
-    async def connect(cls, settings: Settings, ledger: Ledger | None = None, index: Index | None = None) -> "Platform":
+    async def connect(cls, settings: Settings, ledger: Ledger | None = None, index: Index | None = None) -> Platform:
         ledger = ledger or (Database(settings) if settings.ledger_url else RemoteLedger(settings.socket("ledger")))
         blobs, key = Blobs(settings.blobs), await ledger.run(rings.key, rings.DIGESTS)
         return cls(

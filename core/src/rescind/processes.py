@@ -25,7 +25,7 @@ def _own_pod() -> str | None:
 def _started(pid: int) -> int | None:
     try:
         state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    except (FileNotFoundError, ProcessLookupError):
+    except FileNotFoundError, ProcessLookupError:
         return None
     return None if state in "ZX" else int(fields[18])
 
@@ -40,7 +40,7 @@ class Processes:
     """The UID of the Kubernetes pod that they run in."""
 
     @classmethod
-    def of(cls, *helpers: int) -> "Processes":
+    def of(cls, *helpers: int) -> Processes:
         return cls(pid_space(), tuple((pid, _started(pid)) for pid in (os.getpid(), *helpers)), _own_pod())
 
     def are_gone(self) -> bool:

@@ -17,7 +17,7 @@ LENGTH = struct.Struct("<I")
 
 
 class Connection(asyncio.Protocol):
-    def __init__(self, received: Callable[["Connection", Any], None], lost: Callable[[], None] | None = None) -> None:
+    def __init__(self, received: Callable[[Connection, Any], None], lost: Callable[[], None] | None = None) -> None:
         self._received, self._lost = received, lost
         self._buffer = bytearray()
 

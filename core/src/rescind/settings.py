@@ -38,7 +38,7 @@ class Settings:
     """Set on Kubernetes, which then owns the resources' specs and the master key."""
 
     @classmethod
-    def from_environment(cls) -> "Settings":
+    def from_environment(cls) -> Settings:
         get = os.environ.get
         lease = get("RESCIND_LEASE_SECONDS", str(cls.lease_seconds))
         if not lease.replace(".", "", 1).isdecimal() or float(lease) < 1:

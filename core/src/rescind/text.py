@@ -19,7 +19,7 @@ def decode(data: bytes, encoding: str | None = None, declared: str | None = None
     try:
         if encoding:
             return clean(data.decode(encoding)), encoding
-    except (UnicodeError, LookupError):
+    except UnicodeError, LookupError:
         raise Invalid(f'it cannot be read as "{encoding}"') from None
     return _first(data, UNICODE, [declared] if declared else WINDOWS)
 

@@ -4,7 +4,7 @@ import functools
 import math
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from license_expression import AND, OR, ExpressionError, Licensing
 
@@ -14,8 +14,6 @@ from rescind.resources import LicenseTier, Metadata
 FALLBACK = "high-risk"
 FALLBACK_QUOTE_LIMIT = 300
 DUTIES = ("attribution", "owner_only", "limits_search")
-
-T = TypeVar("T")
 
 
 class Tiers:
@@ -92,11 +90,11 @@ def _key(licence: str) -> str:
 def _parse(expression: str) -> Any:
     try:
         return Licensing().parse(expression, simple=True)
-    except (ExpressionError, IndexError, AssertionError):  # the parser raises the last two on stray brackets
+    except ExpressionError, IndexError, AssertionError:  # the parser raises the last two on stray brackets
         return None
 
 
-def _fold(
+def _fold[T](
     expression: str, licence: Callable[[str], T], either: Callable[[list[T]], T], both: Callable[[list[T]], T]
 ) -> T:
     def visit(node: Any) -> T:

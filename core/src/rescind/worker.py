@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from typing import Concatenate, ParamSpec, Protocol, Self, TypeVar
+from typing import Concatenate, Protocol, Self
 
 from rescind import jobs, rebuild
 from rescind.adapters import making
@@ -21,15 +21,12 @@ from rescind.resources import Datastore, Source
 from rescind.retrieval import Retriever
 from rescind.revocation.erasure import Eraser
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 
 class Asking(Protocol):
     """Calls one of the worker's methods, in whichever process it is."""
 
-    async def __call__(
-        self, method: Callable[Concatenate["Worker", P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
+    async def __call__[**P, T](
+        self, method: Callable[Concatenate[Worker, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
     ) -> T: ...
 
 

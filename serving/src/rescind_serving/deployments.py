@@ -96,7 +96,7 @@ class EngineReplica:
         backend = pkgutil.resolve_name(os.environ.get("RESCIND_ENGINE", BACKEND))(arguments)
         self._engine = await FencedEngine.start(backend, await _connect(), arguments.model)
 
-    async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece | RescindError, None]:
+    async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece | RescindError]:
         try:
             async with aclosing(self._engine.generate(prompt)) as pieces:
                 async for piece in pieces:
@@ -115,7 +115,7 @@ class RemoteEngine:
     def __init__(self, model: str) -> None:
         self._model, self._lost = model, f'The engine of Model "{model}" was lost. Ask again shortly.'
 
-    async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece, None]:
+    async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece]:
         response: Any = _method(engine_application(self._model), ENGINE, "generate", stream=True).remote(prompt)
         is_finished = False
         try:
@@ -124,7 +124,7 @@ class RemoteEngine:
                     raise item
                 is_finished = item.finish is not None
                 yield item
-        except (RayError, RayServeException):
+        except RayError, RayServeException:
             if not is_finished:
                 raise Unavailable(self._lost) from None
         finally:
@@ -152,7 +152,7 @@ async def _ask_worker(method: Any, /, *args: Any, **kwargs: Any) -> Any:
 async def _ask(application: str, name: str, lost: str, *call: Any) -> Any:
     try:
         result = await _method(application, name, "ask").remote(*call)
-    except (RayError, RayServeException):
+    except RayError, RayServeException:
         raise Unavailable(lost) from None
     if isinstance(result, RescindError):
         raise result

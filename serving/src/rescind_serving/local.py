@@ -9,12 +9,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from rescind.applications import LOGGING, RAY_ENVIRONMENT, RAY_SYSTEM, Application, Capacity, Observed
 from rescind.limits import MIB
-
-T = TypeVar("T")
 
 ENVIRONMENT = {
     **RAY_ENVIRONMENT,
@@ -48,7 +45,7 @@ class LocalServe:
     async def is_alive(self) -> bool:
         return await self._call(_is_alive)
 
-    async def _call(self, work: Callable[[], T]) -> T:
+    async def _call[T](self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
     def _start(self, folder: Path) -> None:

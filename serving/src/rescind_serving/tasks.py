@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 from ray.exceptions import RayError
@@ -19,8 +19,6 @@ from rescind.platform import Platform
 from rescind.settings import Settings
 from rescind_serving import encoders
 from rescind_serving.lora.making import maker
-
-T = TypeVar("T")
 
 TASKS_PER_NODE = 2
 """One reads and stores while the other embeds."""
@@ -89,7 +87,7 @@ def _make(kind: Kind, adapters: list[str]) -> dict[str, str] | RescindError:
     return _under_a_lease("trainer", work)
 
 
-def _under_a_lease(role: str, work: Callable[[Platform, Fence], Awaitable[T]]) -> T | RescindError:
+def _under_a_lease[T](role: str, work: Callable[[Platform, Fence], Awaitable[T]]) -> T | RescindError:
     """An error is a value here, as Ray would log an exception."""
 
     async def leased() -> T:

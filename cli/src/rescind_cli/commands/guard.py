@@ -54,7 +54,7 @@ def _asked(model: str, texts: list[dict[str, str]]) -> Iterator[dict[str, Any]]:
 def _row(file: Path, number: int, line: str) -> dict[str, Any]:
     try:
         row = json.loads(line, strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         row = None
     if (
         not isinstance(row, dict)

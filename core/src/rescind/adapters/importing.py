@@ -108,9 +108,9 @@ def _read(uri: str) -> tuple[bytes, bytes]:
                 raise too_large
     except PermissionError:
         raise Invalid(f"Rescind may not read {name} at spec.import.uri.", "NotFound") from None
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+    except FileNotFoundError, NotADirectoryError, IsADirectoryError:
         hint = f"Save it as safetensors: {PICKLED} is never read, as it can run code" if found else "Give PEFT's folder"
         raise Invalid(f"There is no {name} at spec.import.uri. {hint}.", "NotFound") from None
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         raise Invalid("fsspec has no driver for spec.import.uri. Install one, or check the address.") from None
     return found[0], found[1]

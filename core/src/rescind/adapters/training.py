@@ -88,7 +88,7 @@ class Course:
         self._due = self._done + sum(size for part, size in sizes if not part)
 
     @classmethod
-    async def of(cls, shop: Workshop, learners: Learners, gathered: Gathered) -> "Course":
+    async def of(cls, shop: Workshop, learners: Learners, gathered: Gathered) -> Course:
         settings = shop.adapter.spec.settings
         learner = await shop.compute(learners, shop.model.spec.base, settings)
         return cls(shop, learner, await shop.compute(plan, gathered.examples, settings, learner.recipe))

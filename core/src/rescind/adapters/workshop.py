@@ -6,7 +6,7 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from rescind import sealing
 from rescind.adapters import standing
@@ -20,8 +20,6 @@ from rescind.platform import Platform
 from rescind.provenance import Provenance
 from rescind.resources import Adapter, Model, Source
 from rescind.values import now
-
-T = TypeVar("T")
 
 NICENESS = 10
 
@@ -44,7 +42,7 @@ class Workshop:
     @asynccontextmanager
     async def open(
         cls, platform: Platform, fence: Fence, adapter: Adapter, is_silent: bool = False
-    ) -> AsyncIterator["Workshop"]:
+    ) -> AsyncIterator[Workshop]:
         """A fault of the input is recorded for the status, and not raised."""
         with fence.hold() as records, fence.hold(adapter.spec.tenant) as rights:
             shop, ledger = cls(platform, fence, adapter, records, rights), platform.ledger
@@ -90,7 +88,7 @@ class Workshop:
     def digest(self, *said: object) -> str:
         return sealing.digest(self.platform.digest_key, "adapter", repr(said))
 
-    async def compute(self, work: Callable[..., T], *args: Any) -> T:
+    async def compute[T](self, work: Callable[..., T], *args: Any) -> T:
         self.check()
         return await asyncio.get_running_loop().run_in_executor(self._thread, work, *args)
 

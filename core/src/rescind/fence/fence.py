@@ -10,7 +10,7 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Self, TypeVar
+from typing import Self
 
 from rescind.errors import RescindError, Revoked, Unavailable, describe
 from rescind.fence.journal import Journal
@@ -21,7 +21,6 @@ from rescind.ledger.tombstones import Stage
 from rescind.processes import Processes, pid_space
 from rescind.provenance import Provenance
 
-T = TypeVar("T")
 Wiper = Callable[[], Awaitable[leases.Wipe]]
 
 RENEWALS_PER_LEASE = 5
@@ -39,7 +38,7 @@ def boottime() -> float:
 class Hold:
     """One piece of work, and the content that it has in memory."""
 
-    def __init__(self, fence: "Fence", reader: str | None) -> None:
+    def __init__(self, fence: Fence, reader: str | None) -> None:
         self.depends_on: set[Provenance] = set()
         self.is_undecided = False
         """Set while the work may come to depend on anything."""
@@ -86,7 +85,7 @@ class Hold:
         if self._cut:
             raise self._cut
 
-    async def during(self, work: Awaitable[T]) -> T:
+    async def during[T](self, work: Awaitable[T]) -> T:
         """Wait for something, but cancel it the moment that the hold is cut."""
         try:
             async with asyncio.timeout(0 if self._cut else None) as wait:

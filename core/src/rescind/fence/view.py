@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from datetime import datetime
-from typing import TypeVar, cast
+from typing import cast
 
 from rescind.errors import NotFound, Revoked
 from rescind.fence import rights
@@ -17,8 +17,6 @@ from rescind.resources import Adapter, Datastore, LicenseTier, Model, Resource, 
 from rescind.resources.content import FILES
 from rescind.tiers import Tiers
 from rescind.values import now
-
-R = TypeVar("R", bound=Resource)
 
 
 class View:
@@ -59,16 +57,16 @@ class View:
             self._readable.clear()
         self.epoch = changes.epoch
 
-    def find(self, kind: type[R], name: str, deleted_too: bool = False) -> R | None:
+    def find[R: Resource](self, kind: type[R], name: str, deleted_too: bool = False) -> R | None:
         stored = self._stored[kind.__name__].get(name)
         return cast(R, stored.resource) if stored and (deleted_too or not stored.deleted) else None
 
-    def require(self, kind: type[R], name: str) -> R:
+    def require[R: Resource](self, kind: type[R], name: str) -> R:
         if resource := self.find(kind, name):
             return resource
         raise NotFound(f'There is no {kind.__name__} "{name[:64]}". Check the name, or apply it first.')
 
-    def listed(self, kind: type[R]) -> list[R]:
+    def listed[R: Resource](self, kind: type[R]) -> list[R]:
         return [cast(R, stored.resource) for stored in self._stored[kind.__name__].values() if not stored.deleted]
 
     def id_of(self, resource: Resource) -> int:

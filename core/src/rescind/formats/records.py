@@ -96,7 +96,7 @@ def _line(file: File, line: str | bytes, place: str) -> Parsed:
         fields = json.loads(line, strict=False)
     except UnicodeError:
         return Parsed([], place=place, error="it is not UTF-8. Name the file's encoding")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         fields = None
     if not isinstance(fields, dict):
         return Parsed([], place=place, error="it is not a JSON object. Each line must be a whole one")

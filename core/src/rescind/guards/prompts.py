@@ -50,7 +50,7 @@ def screen(texts: Sequence[str]) -> Screened:
     is_attack = any(totals[run.phrase] >= REFUSED_FROM and not run.is_data for own in long for run in own)
     left = {run.phrase: totals[run.phrase] for own in found for run in own if not run.is_data}
     short = Counter({phrase: total for phrase, total in left.items() if total < SHORTENED_FROM})
-    return Screened([*map(_shortened, texts, long)], any(long), is_attack, short)
+    return Screened([*map(_shortened, texts, long, strict=True)], any(long), is_attack, short)
 
 
 def runs(text: str) -> Iterator[Run]:

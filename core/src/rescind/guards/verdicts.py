@@ -6,7 +6,7 @@ from typing import Literal
 from rescind.generation import Piece
 from rescind.values import Value
 
-Pieces = AsyncGenerator[Piece, None]
+Pieces = AsyncGenerator[Piece]
 
 
 class Finding(Value):

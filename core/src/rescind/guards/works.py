@@ -21,7 +21,7 @@ class Table:
     owners: NDArray[np.uint32] = field(default_factory=lambda: np.empty(0, np.uint32))
     """For each fingerprint, its work's place among the versions."""
 
-    def revised(self, wanted: Mapping[int, object], new: Mapping[int, bytes]) -> "Table":
+    def revised(self, wanted: Mapping[int, object], new: Mapping[int, bytes]) -> Table:
         stays = np.array([version in wanted for version in self.versions], bool)
         if stays.all() and not new:
             return self

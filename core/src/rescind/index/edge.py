@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,6 @@ from rescind.errors import RescindError, Unavailable
 from rescind.index import residue, shard
 from rescind.index.helper import Helper
 from rescind.index.interface import CollectionMissing, Health, Ids, Layout, Point, Ranking, Search
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -146,7 +144,7 @@ class EdgeIndex:
             await asyncio.to_thread(served.process.wait)
             served.client.close()
 
-    async def _build(self, name: str, make: Callable[[Path, T], None], argument: T) -> None:
+    async def _build[T](self, name: str, make: Callable[[Path, T], None], argument: T) -> None:
         """A collection appears whole or not at all."""
         try:
             await self._helper.run(make, self._scratch / name, argument)

@@ -7,12 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from rescind import processes
 from rescind.errors import Unavailable, presentable
-
-T = TypeVar("T")
 
 NICENESS = 10
 
@@ -25,7 +23,7 @@ class Helper:
         self._thread.submit(self._start)
         self._thread.submit(self._call, first, ())
 
-    async def run(self, work: Callable[..., T], *args: Any) -> T:
+    async def run[T](self, work: Callable[..., T], *args: Any) -> T:
         return cast(T, await asyncio.get_running_loop().run_in_executor(self._thread, self._call, work, args))
 
     def close(self) -> None:
@@ -47,7 +45,7 @@ class Helper:
         try:
             self._pipe.send((work, args))
             error, result = self._pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._stop()
             self._start()
             raise Unavailable("The index's helper process was lost, perhaps for lack of memory.") from None

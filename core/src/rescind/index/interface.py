@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +23,6 @@ MOST_CHUNKS = 1 << CHUNK_BITS
 
 SENTINEL = 0
 """A random point in every collection, which no reader may see. A probe that cannot find it proves nothing."""
-
-F = TypeVar("F")
-IdOrIds = TypeVar("IdOrIds", int, Ids)
 
 
 class CollectionMissing(Unavailable):
@@ -55,13 +52,13 @@ class Point:
         return {SOURCE: self.source, VERSION: version_of(self.id), TAGS: [*self.tags], TEXT: text}
 
     @classmethod
-    def stored(cls, id: Any, vectors: Any, payload: Any) -> "Point":
+    def stored(cls, id: Any, vectors: Any, payload: Any) -> Point:
         terms = Terms(vectors[SPARSE].indices, vectors[SPARSE].values) if SPARSE in vectors else Terms([], [])
         dense, text = np.array(vectors[DENSE], np.float32), base64.b64decode(payload[TEXT])
         return cls(id, payload[SOURCE], dense, terms, text, tuple(payload[TAGS]))
 
     @classmethod
-    def sentinel(cls, dimensions: int) -> "Point":
+    def sentinel(cls, dimensions: int) -> Point:
         dense = np.random.default_rng().random(dimensions) / dimensions
         return cls(SENTINEL, 0, dense.astype(np.float32), Terms([], []), b"")
 
@@ -69,7 +66,7 @@ class Point:
 @dataclass(frozen=True)
 class Clause:
     kind: Literal["must", "should", "must_not"]
-    parts: list["Clause | list[int]"]
+    parts: list[Clause | list[int]]
     """A list holds for a point that has any of its tags."""
 
 
@@ -84,7 +81,7 @@ class Search:
     limit: int
     tagged: Clause | None = None
 
-    def view(self, filter: Callable[..., F], any_of: Callable[[str, list[int]], Any]) -> F:
+    def view[F](self, filter: Callable[..., F], any_of: Callable[[str, list[int]], Any]) -> F:
         """The points that may be found, in either client's classes."""
 
         def built(part: Clause | list[int]) -> Any:
@@ -140,7 +137,7 @@ class Index(Protocol):
     async def aclose(self) -> None: ...
 
 
-def version_of(point: IdOrIds) -> IdOrIds:
+def version_of[IdOrIds: (int, Ids)](point: IdOrIds) -> IdOrIds:
     return point >> CHUNK_BITS
 
 

@@ -36,7 +36,7 @@ class ServerIndex:
         self._client = client
 
     @classmethod
-    def at(cls, url: str, key: str | None) -> "ServerIndex":
+    def at(cls, url: str, key: str | None) -> ServerIndex:
         return cls(AsyncQdrantClient(url=url, api_key=key, timeout=60, check_compatibility=False))
 
     async def collections(self) -> list[str]:
@@ -143,7 +143,7 @@ class ServerIndex:
         try:
             try:
                 yield
-            except (UnexpectedResponse, ValueError):
+            except UnexpectedResponse, ValueError:
                 if name and not await self._client.collection_exists(name):
                     raise CollectionMissing from None
                 raise

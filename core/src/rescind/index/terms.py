@@ -21,7 +21,7 @@ class TermCoder:
         self._cipher = Cipher(algorithms.AES(key), modes.ECB())  # one block for each term: a keyed function of it
 
     @classmethod
-    def of(cls, digest_key: bytes, collection: str) -> "TermCoder":
+    def of(cls, digest_key: bytes, collection: str) -> TermCoder:
         return cls(bytes.fromhex(sealing.digest(digest_key, "terms", collection)))
 
     def of_passage(self, text: str) -> Terms:

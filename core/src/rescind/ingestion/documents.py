@@ -39,7 +39,7 @@ class Incoming:
     encoding: str | None = None
 
     @classmethod
-    def of(cls, upload: Upload) -> "Incoming":
+    def of(cls, upload: Upload) -> Incoming:
         origin = upload.origin or upload.filename
         return cls(upload.filename, origin, io.BytesIO(upload.content), upload, upload.sidecar, upload.encoding)
 
@@ -174,7 +174,7 @@ def _sidecar(data: bytes | None) -> About:
         fields = json.loads(written) if written.startswith("{") and '"' in written[:200] else _yaml(written)
     except Invalid as error:
         raise Invalid(f"its sidecar cannot be read: {error}") from None
-    except (ValueError, TypeError, yaml.YAMLError, RecursionError):
+    except ValueError, TypeError, yaml.YAMLError, RecursionError:
         raise Invalid("its sidecar is not valid JSON or YAML") from None
     if not isinstance(fields := fields or {}, dict):
         raise Invalid("its sidecar is not a mapping of fields such as title and subjects")

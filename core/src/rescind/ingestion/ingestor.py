@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from rescind import sealing
 from rescind.embedding import Encoders
@@ -22,8 +22,6 @@ from rescind.ledger.collections import Collection
 from rescind.platform import Platform
 from rescind.provenance import Provenance, document_name
 from rescind.resources import Datastore, Source
-
-T = TypeVar("T")
 
 PREPARE_SECONDS = 120
 AT_ONCE, AT_ONCE_FOR_ONE_OWNER = 4, 2
@@ -105,7 +103,7 @@ class Ingestor:
             failed=[one for one in read if isinstance(one, Ingested) and one.error],
         )
 
-    async def _to_the_end(self, work: Awaitable[T]) -> T:
+    async def _to_the_end[T](self, work: Awaitable[T]) -> T:
         task = asyncio.ensure_future(work)
         self._running.add(task)
         task.add_done_callback(self._running.discard)

@@ -88,7 +88,7 @@ def _reaching() -> Iterator[None]:
         raise Unavailable("There is nothing at spec.sync.uri, or it cannot be reached.") from None
     except PermissionError:
         raise Unavailable("Rescind may not read all that is at spec.sync.uri.") from None
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         raise Invalid(
             "fsspec has no driver for spec.sync.uri. Install one, such as s3fs, or check the address."
         ) from None

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,8 +20,6 @@ from rescind.ledger.transaction import pages
 from rescind.platform import Platform
 from rescind.reading import passages_of
 from rescind.resources import Datastore, Model, conditions
-
-T = TypeVar("T")
 
 TURN_SECONDS = 60
 STEP_PASSAGES = 24
@@ -146,7 +143,7 @@ def _points(one: Opened) -> list[int]:
     return list(point_ids([(one.version.id, one.version.chunks)]).tolist())
 
 
-async def _to_the_end(writing: Awaitable[T]) -> T:
+async def _to_the_end[T](writing: Awaitable[T]) -> T:
     """A write that was cancelled could still land, after the erasure that it gave way to."""
     task = asyncio.ensure_future(writing)
     try:

@@ -4,12 +4,9 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable
-from typing import Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Concatenate, Protocol
 
 from rescind.ledger.transaction import Topic, Transaction
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 POLL_SECONDS = 0.5
 
@@ -37,7 +34,7 @@ class Bell:
 
 
 class Ledger(Protocol):
-    async def run(
+    async def run[**P, T](
         self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T: ...
 
@@ -46,7 +43,7 @@ class Ledger(Protocol):
     async def aclose(self) -> None: ...
 
 
-async def until(bell: Bell, look: Callable[[], Awaitable[T]], good: Callable[[T], object], seconds: float) -> T:
+async def until[T](bell: Bell, look: Callable[[], Awaitable[T]], good: Callable[[T], object], seconds: float) -> T:
     """Look at each ring, with polling behind it. Return the first good result, or the last one when time is up."""
     end = time.monotonic() + seconds
     while True:

@@ -62,7 +62,7 @@ class Details(Value):
         own = {"filename": self.filename, "id": self.id, "title": self.title, "url": self.url}
         return {name: value for name, value in own.items() if value} | self.metadata
 
-    def with_subjects(self, more: Sequence[str]) -> "Details":
+    def with_subjects(self, more: Sequence[str]) -> Details:
         return self.model_copy(update={"subjects": sorted({*self.subjects, *more})})
 
     def sealed(self, key: bytes) -> bytes:

@@ -42,7 +42,7 @@ class Collection:
         """How the names of all the Datastore's collections begin, whichever model made their vectors."""
         return self.prefix.removesuffix("-").partition(".")[0]
 
-    def generations(self, names: list[str]) -> list["Collection"]:
+    def generations(self, names: list[str]) -> list[Collection]:
         """The generations of this collection that are among the index's names, oldest first."""
         numbers = sorted(int(name.removeprefix(self.prefix)) for name in names if name.startswith(self.prefix))
         return [replace(self, generation=number) for number in numbers]

@@ -18,7 +18,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, InternalEr
 
 from rescind.errors import Invalid, Unavailable, describe
 from rescind.ledger import copying, rings
-from rescind.ledger.access import Bell, P, T
+from rescind.ledger.access import Bell
 from rescind.ledger.schema import state
 from rescind.ledger.transaction import Topic, Transaction
 from rescind.sealing import MasterKey
@@ -49,7 +49,9 @@ class Database:
             await self.run(rings.scrub)  # a crash may have come between an erasure's commit and its checkpoint
         return self
 
-    async def run(self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def run[**P, T](
+        self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         loop = asyncio.get_running_loop()
 
         def transact() -> T:
@@ -136,7 +138,7 @@ def _sqlite(path: Path) -> Engine:
 def _postgres(settings: Settings) -> Engine:
     try:
         url = make_url(settings.ledger_url or "")
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         url = None
     if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
         raise Invalid("RESCIND_LEDGER_URL must have the form postgresql://user:password@host/database.")

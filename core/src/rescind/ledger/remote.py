@@ -10,7 +10,7 @@ from typing import Any, Concatenate, cast
 
 from rescind import rpc
 from rescind.errors import Unavailable
-from rescind.ledger.access import POLL_SECONDS, Bell, Ledger, P, T
+from rescind.ledger.access import POLL_SECONDS, Bell, Ledger
 from rescind.ledger.transaction import Topic, Transaction
 
 LISTEN_SECONDS = 60
@@ -31,7 +31,9 @@ class RemoteLedger:
         self._bells: dict[Topic, Bell] = {}
         self._listeners: list[asyncio.Task[None]] = []
 
-    async def run(self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def run[**P, T](
+        self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         return cast(T, await self._client.call(operation, args, kwargs))
 
     def bell(self, topic: Topic) -> Bell:

@@ -1,7 +1,7 @@
 """Stored resources. Deleting one only marks it, so that its content can be revoked later, or served again."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from sqlalchemy import Row, bindparam, select, update
 
@@ -9,8 +9,6 @@ from rescind.ledger.schema import resources
 from rescind.ledger.transaction import Topic, Transaction, new_id
 from rescind.resources import KINDS, Resource, Revocation, Status
 from rescind.values import now
-
-R = TypeVar("R", bound=Resource, covariant=True)
 
 _THE_ONE = (resources.c.kind == bindparam("of_kind"), resources.c.name == bindparam("of_name"))
 _GET = select(resources).where(*_THE_ONE)
@@ -22,14 +20,14 @@ _CHANGE = update(resources).where(*_THE_ONE)
 
 
 @dataclass(frozen=True)
-class Stored(Generic[R]):
+class Stored[R: Resource]:
     resource: R
     id: int
     """Stands for the resource in the index. It outlasts a deletion."""
     deleted: bool
 
 
-def get(tx: Transaction, kind: type[R], name: str) -> Stored[R] | None:
+def get[R: Resource](tx: Transaction, kind: type[R], name: str) -> Stored[R] | None:
     row = tx(_GET, {"of_kind": kind.__name__, "of_name": name}).first()
     return stored_from(row) if row else None
 
@@ -39,12 +37,12 @@ def lock(tx: Transaction, kind: type[Resource], name: str) -> None:
     tx(_LOCK, {"of_kind": kind.__name__, "of_name": name})
 
 
-def find(tx: Transaction, kind: type[R], name: str) -> R | None:
+def find[R: Resource](tx: Transaction, kind: type[R], name: str) -> R | None:
     stored = get(tx, kind, name)
     return stored.resource if stored and not stored.deleted else None
 
 
-def listed(tx: Transaction, kind: type[R], deleted_too: bool = False) -> list[R]:
+def listed[R: Resource](tx: Transaction, kind: type[R], deleted_too: bool = False) -> list[R]:
     rows = tx(_LISTED, {"of_kind": kind.__name__})
     return [stored_from(row).resource for row in rows if deleted_too or not row.deleted]
 

@@ -5,7 +5,7 @@ from typing import Any, Concatenate, cast
 
 from rescind.batches import Batches
 from rescind.errors import Unavailable
-from rescind.ledger.access import Bell, Ledger, P, T
+from rescind.ledger.access import Bell, Ledger
 from rescind.ledger.transaction import Topic, Transaction
 
 Call = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
@@ -21,7 +21,9 @@ class Together:
         self._ledger = ledger
         self._batches: Batches[Call, Any] = Batches(self._run_all, MOST_OPERATIONS)
 
-    async def run(self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def run[**P, T](
+        self, operation: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         return cast(T, await self._batches((operation, args, kwargs)))
 
     def bell(self, topic: Topic) -> Bell:

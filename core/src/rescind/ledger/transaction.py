@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import (
     Connection,
@@ -25,8 +25,6 @@ from sqlalchemy.ext.compiler import compiles
 
 from rescind.ledger.schema import state
 from rescind.sealing import MasterKey
-
-T = TypeVar("T")
 
 ID_BITS = 47
 PAGE = 5000
@@ -140,5 +138,5 @@ def new_id() -> int:
     return secrets.randbelow((1 << ID_BITS) - 1) + 1
 
 
-def pages(items: Sequence[T], size: int = PAGE) -> Iterator[Sequence[T]]:
+def pages[T](items: Sequence[T], size: int = PAGE) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))

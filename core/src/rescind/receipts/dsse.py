@@ -52,6 +52,6 @@ def _parts(envelope: str | bytes) -> tuple[bytes, str, bytes]:
         parts = base64.b64decode(given["payload"]), first["keyid"], base64.b64decode(first["sig"])
         if given == _envelope(*parts):
             return parts
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         pass
     raise Invalid("The receipt does not verify: it is not an intact DSSE envelope.", "bad_signature")

@@ -18,7 +18,7 @@ def from_pem(text: str) -> list[Ed25519PublicKey]:
     blocks = re.findall(r"-----BEGIN PUBLIC KEY-----.+?-----END PUBLIC KEY-----", text, re.DOTALL)
     try:
         keys = [key for block in blocks if isinstance(key := load_pem_public_key(block.encode()), Ed25519PublicKey)]
-    except (ValueError, UnsupportedAlgorithm):
+    except ValueError, UnsupportedAlgorithm:
         keys = []
     if not keys:
         raise Invalid("The key is not an Ed25519 public key in PEM. `rescind receipt key` prints the right one.")

@@ -24,7 +24,7 @@ def after(start: datetime, duration: str) -> datetime:
 def checked_duration(text: str) -> str:
     try:
         valid = 2000 <= after(datetime(2000, 1, 1, tzinfo=UTC), text).year <= 2100 and text[-1] != "T"
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         valid = False
     if not valid:
         raise ValueError("give an ISO 8601 duration of up to 100 years, such as P30D, P1M or PT24H")

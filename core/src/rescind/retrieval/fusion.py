@@ -2,14 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from typing import TypeVar
-
-K = TypeVar("K", bound=Hashable)
 
 RERANKER_SHARE = 0.4
 
 
-def fuse(rankings: Sequence[tuple[Sequence[tuple[K, float]], float]], limit: int) -> list[tuple[K, float]]:
+def fuse[K: Hashable](rankings: Sequence[tuple[Sequence[tuple[K, float]], float]], limit: int) -> list[tuple[K, float]]:
     """Add up the scores, each scaled to between 0 and the weight of its ranking.
 
     A ranking that was cut at `limit` is scaled from its last score, the most that an unlisted passage can have.

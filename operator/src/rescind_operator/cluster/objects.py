@@ -32,7 +32,7 @@ class Seen:
         return dict(json.loads(self._status))
 
     @classmethod
-    def of(cls, kind: str, body: Mapping[str, Any]) -> "Seen":
+    def of(cls, kind: str, body: Mapping[str, Any]) -> Seen:
         metadata = body["metadata"]
         spec = dict(body.get("spec") or {})
         if kind == Revocation.__name__:
@@ -45,7 +45,7 @@ def _blanks(applied: str | None) -> Object:
     """kubectl drops a field without a value. A blank `subject` beside a `tenant` would then take the whole tenant."""
     try:
         return {field: None for field, value in json.loads(applied or "")["spec"]["target"].items() if value is None}
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         return {}
 
 

@@ -141,7 +141,7 @@ def serve_config(applications: Sequence[Application]) -> str:
 def _configured(config: str) -> dict[str, Object]:
     try:
         return {one["name"]: {**one["args"], **one["deployments"][0]} for one in json.loads(config)["applications"]}
-    except (ValueError, LookupError, TypeError):  # not ours, and about to be replaced
+    except ValueError, LookupError, TypeError:  # not ours, and about to be replaced
         return {}
 
 

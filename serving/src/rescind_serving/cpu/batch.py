@@ -19,7 +19,7 @@ class Rows:
     offset: NDArray[np.int64]
 
     @classmethod
-    def of(cls, slots: Tensor, starts: Tensor) -> "Rows":
+    def of(cls, slots: Tensor, starts: Tensor) -> Rows:
         bounds = starts.numpy()[: len(slots) + 1]
         counts = np.diff(bounds)
         return cls(np.repeat(slots.numpy(), counts), np.arange(bounds[-1]) - np.repeat(bounds[:-1], counts))

@@ -28,7 +28,7 @@ class TorchPlatform(CpuPlatform):
             setattr(torch.ops._C, op.__name__, op)
 
     @classmethod
-    def check_and_update_config(cls, vllm_config: "VllmConfig") -> None:
+    def check_and_update_config(cls, vllm_config: VllmConfig) -> None:
         parallel = vllm_config.parallel_config
         executor = parallel.distributed_executor_backend
         parallel.worker_cls = "rescind_serving.cpu.worker.PackingWorker"

@@ -84,7 +84,7 @@ class VllmBackend:
         await self.wipe()  # an engine that cannot be wiped must not serve
         return [child.pid for child in psutil.Process().children(recursive=True) if child not in before]
 
-    async def generate(self, prompt: Prompt, weights: Weights | None) -> AsyncGenerator[Piece, None]:
+    async def generate(self, prompt: Prompt, weights: Weights | None) -> AsyncGenerator[Piece]:
         from vllm.exceptions import VLLMClientError
 
         from rescind_serving.engine.decoding import Decoding
@@ -104,7 +104,7 @@ class VllmBackend:
                         begin()
                         if piece := decoding.piece(output):
                             yield piece
-        except (ValueError, VLLMClientError):
+        except ValueError, VLLMClientError:
             if prompt.form == Form():
                 raise
             raise Invalid("The engine cannot follow the schema of these tools or this format. Simplify it.") from None

@@ -69,7 +69,7 @@ class Decoding:
             for call in (delta.tool_calls if delta else ())
             if call.function
         )
-        self._waiting.extend(map(self._token, choice.token_ids, choice.logprobs or ()))
+        self._waiting.extend(map(self._token, choice.token_ids, choice.logprobs or (), strict=False))
         usage = Usage(len(self._tokens), output.num_cached_tokens or 0, self._steps.num_output_tokens)
         text = (delta and delta.content) or ""
         tokens = tuple(self._due(len(text) + sum(len(call.arguments) for call in calls), finish is not None))

@@ -30,12 +30,12 @@ MOST_ROUTERS = 256
 
 
 class Backend(Protocol):
-    def generate(self, prompt: Prompt, weights: Weights | None) -> AsyncGenerator[Piece, None]: ...
+    def generate(self, prompt: Prompt, weights: Weights | None) -> AsyncGenerator[Piece]: ...
 
     async def start(self) -> list[int]:
         """Returns the ids of the other processes that will hold prompts."""
 
-    def reading(self) -> "Reading": ...
+    def reading(self) -> Reading: ...
 
     async def wipe(self) -> Wipe: ...
 
@@ -54,7 +54,7 @@ class FencedEngine:
         )
 
     @classmethod
-    async def start(cls, backend: Backend, platform: Platform, model: str) -> "FencedEngine":
+    async def start(cls, backend: Backend, platform: Platform, model: str) -> FencedEngine:
         engine = cls(backend, platform, model, await backend.start())
         await engine.fence.start()
         engine._loading = asyncio.create_task(engine._keep_loaded())
@@ -64,7 +64,7 @@ class FencedEngine:
         self._loading.cancel()
         await self.fence.aclose()
 
-    async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece, None]:
+    async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece]:
         began = time.perf_counter()
         if prompt.tuning:
             await self.fence.current(prompt.tuning.epoch)
@@ -101,7 +101,7 @@ class FencedEngine:
             await hold.cleared()
             return scored
 
-    async def _neighbourhood(self) -> "Neighbourhood":
+    async def _neighbourhood(self) -> Neighbourhood:
         from rescind_serving.knn.neighbourhood import Neighbourhood
 
         if self._starting is None or (self._starting.done() and self._starting.exception()):

@@ -35,7 +35,7 @@ class ChatTemplate:
         given = {"tools": self._as_text(list(tools))} if tools and self._knows_tools else {}
         try:
             return self._tokens(self._render(self._as_text(turns), is_open, **given))
-        except (TemplateError, TypeError):
+        except TemplateError, TypeError:
             raise Invalid("The model's chat template refuses these roles, or this order of them.") from None
 
     def taught(self, turns: Sequence[tuple[str, str]]) -> list[tuple[list[int], list[int]]]:
@@ -106,7 +106,7 @@ def _turn(message: Message) -> dict[str, Any]:
 def _arguments(text: str) -> Any:
     try:
         return json.loads(text or "{}")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {"arguments": text}  # a call that was cut short comes back with every later turn
 
 

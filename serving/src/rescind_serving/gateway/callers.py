@@ -21,7 +21,7 @@ class Caller:
     """The key's own tenant, or the one that an administrator named."""
 
     @classmethod
-    def of(cls, headers: Mapping[str, str], view: View, scope: Scope | None) -> "Caller":
+    def of(cls, headers: Mapping[str, str], view: View, scope: Scope | None) -> Caller:
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         key = view.key(api_keys.digest(secret.strip())) if scheme.lower() == "bearer" else None
         if key is None:

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect, Request
@@ -19,8 +19,6 @@ from rescind.resources import Tenant
 from rescind.values import problems
 from rescind_serving.gateway.callers import Caller
 from rescind_serving.gateway.services import Services
-
-B = TypeVar("B", bound=BaseModel)
 
 Headers = dict[str, str]
 
@@ -70,7 +68,7 @@ class Exchange:
     def path(self, name: str) -> str:
         return str(self.request.path_params[name])
 
-    def query(self, model: type[B]) -> B:
+    def query[B: BaseModel](self, model: type[B]) -> B:
         try:
             return model.model_validate(dict(self.request.query_params))
         except ValidationError as error:
@@ -87,7 +85,7 @@ class Exchange:
                 raise too_large
         return data
 
-    async def body(self, model: type[B], limit: int = limits.REQUEST_BYTES) -> B:
+    async def body[B: BaseModel](self, model: type[B], limit: int = limits.REQUEST_BYTES) -> B:
         try:
             return model.model_validate_json(await self.data(limit) or b"{}")
         except ValidationError as error:

@@ -49,7 +49,7 @@ class Neighbourhood:
         fence.before_wipe.append(self._end_those_that_drew)  # after the library's own, so that no more can draw
 
     @classmethod
-    async def start(cls, reading: Reading, platform: Platform, fence: Fence, model: str) -> "Neighbourhood":
+    async def start(cls, reading: Reading, platform: Platform, fence: Fence, model: str) -> Neighbourhood:
         weights, ledger = await reading.digest(), platform.ledger
         matrix = await ledger.run(tokens.projection, weights)
         matrix = matrix or await ledger.run(tokens.projection, weights, await reading.projection())
@@ -69,8 +69,8 @@ class Neighbourhood:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     async def mixed(
-        self, hold: Hold, mixing: Mixing, generate: Callable[[Prompt], AsyncGenerator[Piece, None]], prompt: Prompt
-    ) -> AsyncGenerator[Piece, None]:
+        self, hold: Hold, mixing: Mixing, generate: Callable[[Prompt], AsyncGenerator[Piece]], prompt: Prompt
+    ) -> AsyncGenerator[Piece]:
         """The hold comes to depend on a document before the first token that it had a vote in goes out."""
         await self._prepare(mixing)
         with closing(Ballot(self._fence, hold, self.library.roster, mixing)) as ballot:

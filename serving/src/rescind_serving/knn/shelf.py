@@ -36,7 +36,7 @@ class Shelf:
             for ours, theirs in zip(self.pages.part(run.start, run.end), pages, strict=True):
                 ours.copy_(theirs)
 
-    def revised(self, dropped: Set[int], new: Mapping[int, Mapping[int, Sequence[Block]]]) -> "Shelf":
+    def revised(self, dropped: Set[int], new: Mapping[int, Mapping[int, Sequence[Block]]]) -> Shelf:
         """`new` is by Source and document. A run that loses a document is sorted again, as its centres derive from it.
 
         So is one that is no larger than what joins it, which keeps a Source's runs few.

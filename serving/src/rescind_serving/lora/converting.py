@@ -40,7 +40,7 @@ def convert(config: bytes, weights: bytes, base: str, most_rank: int) -> Convert
     settings, layers = _settings(config, base), _layers(base)
     try:
         tensors = safetensors.torch.load(weights)
-    except (SafetensorError, KeyError, RuntimeError):
+    except SafetensorError, KeyError, RuntimeError:
         raise _corrupt(f"{WEIGHTS} is damaged or cut short") from None
     modules = {_module(name, layers, base) for name in tensors}
     if not modules:
@@ -58,7 +58,7 @@ def convert(config: bytes, weights: bytes, base: str, most_rank: int) -> Convert
 def _settings(config: bytes, base: str) -> dict[str, Any]:
     try:
         settings = json.loads(text.exactly(config))
-    except (Invalid, ValueError, RecursionError):
+    except Invalid, ValueError, RecursionError:
         settings = None
     if not isinstance(settings, dict):
         raise _corrupt(f"{CONFIG} is not a JSON object")
@@ -96,7 +96,7 @@ def _pair(
     try:
         rank, alpha = (_setting(settings, module, *names) for names in (("r", "rank"), ("lora_alpha", "alpha")))
         scale = float(alpha / (math.sqrt(rank) if settings.get("use_rslora") else rank))
-    except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError, re.error):
+    except KeyError, TypeError, ValueError, AttributeError, ArithmeticError, re.error:
         raise _corrupt(f"{CONFIG} gives no usable r and lora_alpha") from None
     if (down.shape, up.shape) != ((rank, sizes[0]), (sizes[1], rank)):
         found = f"{[*down.shape]} and {[*up.shape]}"

@@ -20,7 +20,7 @@ class Lesson:
     taught: list[int]
     """The positions of the tokens that are to be predicted."""
 
-    def within(self, limit: int) -> "Lesson":
+    def within(self, limit: int) -> Lesson:
         """A long prompt loses its start, so that some of the answer is left to teach."""
         start = max(min(min(self.taught, default=0) - limit // 2, len(self.tokens) - limit), 0)
         return Lesson(self.tokens[start : start + limit], [at - start for at in self.taught if at - start < limit])

@@ -188,7 +188,7 @@ async def _upload(exchange: Exchange) -> Upload:
 
     try:
         form = await InMemory(exchange.request.headers, whole(), max_files=1, max_fields=200).parse()  # type: ignore[arg-type]
-    except (MultiPartException, KeyError, ValueError):
+    except MultiPartException, KeyError, ValueError:
         raise Invalid("The request is not a form with one file.") from None
     file = form.get("file")
     if not isinstance(file, UploadFile) or not file.filename:
