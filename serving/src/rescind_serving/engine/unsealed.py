@@ -20,6 +20,7 @@ from safetensors import safe_open
 from rescind.adapters.importing import CONFIG, WEIGHTS
 from rescind.errors import Unavailable
 from rescind.generation import Weights
+from rescind_serving.memory import memory_file
 
 LABEL = "rescind-adapter"
 
@@ -82,7 +83,7 @@ class Unsealed:
         entry.is_loaded = True
 
     def _write(self, entry: Entry, data: bytes) -> None:
-        folder, descriptor = Path(entry.request.lora_path), os.memfd_create(LABEL)
+        folder, descriptor = Path(entry.request.lora_path), memory_file(LABEL)
         try:
             with open(descriptor, "wb", closefd=False) as file:
                 file.write(data)

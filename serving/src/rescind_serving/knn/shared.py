@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rescind_serving.memory import memory_file
+
 Shape = tuple[str, Sequence[int]]
 Handle = tuple[str, str, Sequence[Shape]]
 """A path, the name that the file there must have, and each array's type and shape."""
@@ -20,7 +22,7 @@ ALIGNMENT = 64
 class Shared:
     def __init__(self, label: str, *shapes: Shape) -> None:
         name = f"{label}-{os.urandom(8).hex()}"
-        self._descriptor = os.memfd_create(name)
+        self._descriptor = memory_file(name)
         os.ftruncate(self._descriptor, sum(map(_size, shapes)) + 1)
         self.handle: Handle = (f"/proc/{os.getpid()}/fd/{self._descriptor}", name, shapes)
         self.arrays = _mapped(self._descriptor, shapes)
