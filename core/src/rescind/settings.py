@@ -10,6 +10,7 @@ from rescind.errors import Invalid
 # These must be in the environment before the library that reads them is imported.
 NO_TELEMETRY = {
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # or a cluster reports that its reporting is off
     "VLLM_NO_USAGE_STATS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "ORT_DISABLE_TELEMETRY": "1",

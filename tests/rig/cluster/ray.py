@@ -10,6 +10,7 @@ from pathlib import Path
 
 import httpx
 import psutil
+from ray._common.usage import usage_lib
 
 from rescind.settings import NO_TELEMETRY
 from tests.rig.api import eventually
@@ -26,6 +27,7 @@ class RayCluster:
         environment = adjust({**workers[-1], **head})
         # Before anything starts: without these, Ray calls hosts outside.
         assert environment.items() >= NO_TELEMETRY.items()
+        assert "://" not in usage_lib._usage_stats_report_url()
         assert Path(environment["HOME"], "ray_bootstrap_config.yaml").is_file()
 
         self._parts, ports, token = ExitStack(), {name: free_port() for name in PORTS}, secrets.token_hex(32)
