@@ -161,6 +161,8 @@ spec:
                     type: integer
                     description: Assignment, order and first weights follow from this and from the records' content.
                     minimum: 0
+                    maximum: 2147483648
+                    exclusiveMaximum: true
                     default: 0
                   threads:
                     type: integer
@@ -190,6 +192,16 @@ spec:
                     description: When its training data was taken from the Sources. Needed if anything in them has ever
                       been revoked.
                     maxLength: 40
+              releaseGate:
+                type: array
+                description: Audits that new weights must pass before they take traffic. The last ones serve meanwhile,
+                  unless revoked.
+                maxItems: 20
+                default: []
+                items:
+                  type: string
+                  pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                  maxLength: 63
             x-kubernetes-validations:
             - rule: has(self.tenant) == has(oldSelf.tenant) && (!has(self.tenant) || self.tenant == oldSelf.tenant)
               message: tenant cannot change. Use another name.
@@ -206,8 +218,10 @@ spec:
                 description: The generation of the spec that this status is about.
               conditions:
                 type: array
-                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
-                  needs a person.'
+                description: '`Ready`; for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`; for an Audit
+                  `Passed`; and
+
+                  `Released` behind a release gate. `Stalled` needs a person.'
                 default: []
                 items:
                   type: object

@@ -120,8 +120,10 @@ spec:
                 description: The generation of the spec that this status is about.
               conditions:
                 type: array
-                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
-                  needs a person.'
+                description: '`Ready`; for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`; for an Audit
+                  `Passed`; and
+
+                  `Released` behind a release gate. `Stalled` needs a person.'
                 default: []
                 items:
                   type: object

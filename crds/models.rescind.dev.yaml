@@ -71,6 +71,7 @@ spec:
                 type: string
                 description: A Hugging Face repository or an absolute folder with safetensors weights and a chat template.
                 minLength: 1
+                maxLength: 500
               trainedOn:
                 type: array
                 description: The tiers that the weights were trained on, where that is known. Each must allow `weights`.
@@ -79,6 +80,118 @@ spec:
                   type: string
                   pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
                   maxLength: 63
+              exports:
+                type: array
+                description: The exports that they were trained on. With neither these nor tiers, their provenance is
+                  unknown.
+                default: []
+                items:
+                  type: string
+                  pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                  maxLength: 63
+              retires:
+                type: string
+                description: When these weights stop being served.
+                maxLength: 40
+              engine:
+                type: object
+                description: Settings whose change restarts the engine.
+                default: {}
+                properties:
+                  contextTokens:
+                    type: integer
+                    description: The longest prompt and answer together. By default, as long as the model and the cache
+                      allow.
+                    minimum: 256
+                  cacheMiB:
+                    type: integer
+                    description: The size of the attention cache. By default 512 on a CPU, and what is free on a GPU.
+                    minimum: 16
+                  tensorParallel:
+                    type: integer
+                    description: How many GPUs of one machine or pod each replica takes.
+                    minimum: 1
+                    maximum: 64
+                    default: 1
+                  quantization:
+                    type: string
+                    description: One of vLLM's methods, such as `fp8` or `awq`. It needs a GPU. By default, what the weights
+                      declare.
+                    pattern: ^[a-z0-9_-]{1,40}$
+                  toolParser:
+                    type: string
+                    description: The one of vLLM's parsers that reads this model's tool calls.
+                    pattern: ^[a-z0-9_-]{1,40}$
+                    default: hermes
+                  adapters:
+                    type: object
+                    description: Lets it serve Adapters, at some cost in memory and speed. `{}` takes the defaults.
+                    properties:
+                      slots:
+                        type: integer
+                        description: How many adapters, or shards of them, one batch can use. Others are loaded as they
+                          are needed.
+                        minimum: 1
+                        maximum: 256
+                        default: 8
+                      rank:
+                        type: integer
+                        description: The highest rank of an adapter. Each slot has room for at least 8 more.
+                        minimum: 1
+                        maximum: 256
+                        default: 16
+                      cached:
+                        type: integer
+                        description: How many stay unsealed in memory while nothing uses them.
+                        minimum: 1
+                        maximum: 4096
+                        default: 64
+                  arguments:
+                    type: object
+                    description: vLLM's own engine arguments. Only those are offered that keep no copy of a prompt where
+                      no wipe reaches.
+                    default: {}
+                    properties:
+                      dtype:
+                        type: string
+                        description: The type of the weights and activations.
+                        enum:
+                        - auto
+                        - bfloat16
+                        - float16
+                        - float32
+                      kvCacheDtype:
+                        type: string
+                        description: The type of the attention cache.
+                        enum:
+                        - auto
+                        - fp8
+                        - fp8_e4m3
+                        - fp8_e5m2
+                      gpuMemoryUtilization:
+                        type: number
+                        description: The share of each GPU's memory that the engine takes.
+                        maximum: 1
+                        minimum: 0
+                        exclusiveMinimum: true
+                      maxNumSeqs:
+                        type: integer
+                        description: The most requests in one step.
+                        minimum: 1
+                      maxNumBatchedTokens:
+                        type: integer
+                        description: The most tokens in one step.
+                        minimum: 16
+                      cpuOffloadGb:
+                        type: number
+                        description: How much of the weights stays in main memory, for each GPU.
+                        minimum: 0
+                      enforceEager:
+                        type: boolean
+                        description: Run without CUDA graphs.
+                      enableExpertParallel:
+                        type: boolean
+                        description: Spread a mixture's experts over the GPUs, in place of splitting each.
               datastores:
                 type: array
                 description: Where the Model retrieves from. With none, it answers from its weights alone.
@@ -250,105 +363,16 @@ spec:
                     minimum: 1
                     maximum: 1000
                     default: 16
-              engine:
-                type: object
-                description: Settings whose change restarts the engine.
-                default: {}
-                properties:
-                  contextTokens:
-                    type: integer
-                    description: The longest prompt and answer together. By default, as long as the model and the cache
-                      allow.
-                    minimum: 256
-                  cacheMiB:
-                    type: integer
-                    description: The size of the attention cache. By default 512 on a CPU, and what is free on a GPU.
-                    minimum: 16
-                  tensorParallel:
-                    type: integer
-                    description: How many GPUs of one machine or pod each replica takes.
-                    minimum: 1
-                    maximum: 64
-                    default: 1
-                  quantization:
-                    type: string
-                    description: One of vLLM's methods, such as `fp8` or `awq`. It needs a GPU. By default, what the weights
-                      declare.
-                    pattern: ^[a-z0-9_-]{1,40}$
-                  toolParser:
-                    type: string
-                    description: The one of vLLM's parsers that reads this model's tool calls.
-                    pattern: ^[a-z0-9_-]{1,40}$
-                    default: hermes
-                  adapters:
-                    type: object
-                    description: Lets it serve Adapters, at some cost in memory and speed. `{}` takes the defaults.
-                    properties:
-                      slots:
-                        type: integer
-                        description: How many adapters, or shards of them, one batch can use. Others are loaded as they
-                          are needed.
-                        minimum: 1
-                        maximum: 256
-                        default: 8
-                      rank:
-                        type: integer
-                        description: The highest rank of an adapter. Each slot has room for at least 8 more.
-                        minimum: 1
-                        maximum: 256
-                        default: 16
-                      cached:
-                        type: integer
-                        description: How many stay unsealed in memory while nothing uses them.
-                        minimum: 1
-                        maximum: 4096
-                        default: 64
-                  arguments:
-                    type: object
-                    description: vLLM's own engine arguments. Only those are offered that keep no copy of a prompt where
-                      no wipe reaches.
-                    default: {}
-                    properties:
-                      dtype:
-                        type: string
-                        description: The type of the weights and activations.
-                        enum:
-                        - auto
-                        - bfloat16
-                        - float16
-                        - float32
-                      kvCacheDtype:
-                        type: string
-                        description: The type of the attention cache.
-                        enum:
-                        - auto
-                        - fp8
-                        - fp8_e4m3
-                        - fp8_e5m2
-                      gpuMemoryUtilization:
-                        type: number
-                        description: The share of each GPU's memory that the engine takes.
-                        maximum: 1
-                        minimum: 0
-                        exclusiveMinimum: true
-                      maxNumSeqs:
-                        type: integer
-                        description: The most requests in one step.
-                        minimum: 1
-                      maxNumBatchedTokens:
-                        type: integer
-                        description: The most tokens in one step.
-                        minimum: 16
-                      cpuOffloadGb:
-                        type: number
-                        description: How much of the weights stays in main memory, for each GPU.
-                        minimum: 0
-                      enforceEager:
-                        type: boolean
-                        description: Run without CUDA graphs.
-                      enableExpertParallel:
-                        type: boolean
-                        description: Spread a mixture's experts over the GPUs, in place of splitting each.
+              releaseGate:
+                type: array
+                description: Audits that a new `base` or `engine` must pass before it takes traffic. The last one serves
+                  meanwhile.
+                maxItems: 20
+                default: []
+                items:
+                  type: string
+                  pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                  maxLength: 63
             x-kubernetes-validations:
             - rule: '!has(self.autoscaling) || self.autoscaling.maxReplicas >= self.replicas'
               message: autoscaling.maxReplicas cannot be less than replicas.
@@ -363,8 +387,10 @@ spec:
                 description: The generation of the spec that this status is about.
               conditions:
                 type: array
-                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
-                  needs a person.'
+                description: '`Ready`; for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`; for an Audit
+                  `Passed`; and
+
+                  `Released` behind a release gate. `Stalled` needs a person.'
                 default: []
                 items:
                   type: object
@@ -397,4 +423,170 @@ spec:
                 type: string
                 description: An engine that failed is taken out, so that it holds up no other, and tried again at this
                   time.
+                format: date-time
+              released:
+                type: object
+                description: The version that takes traffic.
+                required:
+                - base
+                - slot
+                - since
+                properties:
+                  base:
+                    type: string
+                    description: A Hugging Face repository or an absolute folder with safetensors weights and a chat template.
+                    minLength: 1
+                    maxLength: 500
+                  trainedOn:
+                    type: array
+                    description: The tiers that the weights were trained on, where that is known. Each must allow `weights`.
+                    default: []
+                    items:
+                      type: string
+                      pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                      maxLength: 63
+                  exports:
+                    type: array
+                    description: The exports that they were trained on. With neither these nor tiers, their provenance
+                      is unknown.
+                    default: []
+                    items:
+                      type: string
+                      pattern: ^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$
+                      maxLength: 63
+                  retires:
+                    type: string
+                    description: When these weights stop being served.
+                    maxLength: 40
+                  engine:
+                    type: object
+                    description: Settings whose change restarts the engine.
+                    default: {}
+                    properties:
+                      contextTokens:
+                        type: integer
+                        description: The longest prompt and answer together. By default, as long as the model and the
+                          cache allow.
+                        minimum: 256
+                      cacheMiB:
+                        type: integer
+                        description: The size of the attention cache. By default 512 on a CPU, and what is free on a GPU.
+                        minimum: 16
+                      tensorParallel:
+                        type: integer
+                        description: How many GPUs of one machine or pod each replica takes.
+                        minimum: 1
+                        maximum: 64
+                        default: 1
+                      quantization:
+                        type: string
+                        description: One of vLLM's methods, such as `fp8` or `awq`. It needs a GPU. By default, what the
+                          weights declare.
+                        pattern: ^[a-z0-9_-]{1,40}$
+                      toolParser:
+                        type: string
+                        description: The one of vLLM's parsers that reads this model's tool calls.
+                        pattern: ^[a-z0-9_-]{1,40}$
+                        default: hermes
+                      adapters:
+                        type: object
+                        description: Lets it serve Adapters, at some cost in memory and speed. `{}` takes the defaults.
+                        properties:
+                          slots:
+                            type: integer
+                            description: How many adapters, or shards of them, one batch can use. Others are loaded as
+                              they are needed.
+                            minimum: 1
+                            maximum: 256
+                            default: 8
+                          rank:
+                            type: integer
+                            description: The highest rank of an adapter. Each slot has room for at least 8 more.
+                            minimum: 1
+                            maximum: 256
+                            default: 16
+                          cached:
+                            type: integer
+                            description: How many stay unsealed in memory while nothing uses them.
+                            minimum: 1
+                            maximum: 4096
+                            default: 64
+                      arguments:
+                        type: object
+                        description: vLLM's own engine arguments. Only those are offered that keep no copy of a prompt
+                          where no wipe reaches.
+                        default: {}
+                        properties:
+                          dtype:
+                            type: string
+                            description: The type of the weights and activations.
+                            enum:
+                            - auto
+                            - bfloat16
+                            - float16
+                            - float32
+                          kvCacheDtype:
+                            type: string
+                            description: The type of the attention cache.
+                            enum:
+                            - auto
+                            - fp8
+                            - fp8_e4m3
+                            - fp8_e5m2
+                          gpuMemoryUtilization:
+                            type: number
+                            description: The share of each GPU's memory that the engine takes.
+                            maximum: 1
+                            minimum: 0
+                            exclusiveMinimum: true
+                          maxNumSeqs:
+                            type: integer
+                            description: The most requests in one step.
+                            minimum: 1
+                          maxNumBatchedTokens:
+                            type: integer
+                            description: The most tokens in one step.
+                            minimum: 16
+                          cpuOffloadGb:
+                            type: number
+                            description: How much of the weights stays in main memory, for each GPU.
+                            minimum: 0
+                          enforceEager:
+                            type: boolean
+                            description: Run without CUDA graphs.
+                          enableExpertParallel:
+                            type: boolean
+                            description: Spread a mixture's experts over the GPUs, in place of splitting each.
+                  slot:
+                    type: string
+                    description: The name of its engine.
+                  since:
+                    type: string
+                    format: date-time
+              setAside:
+                type: object
+                description: The engine of a version at the gate that failed to start.
+                required:
+                - slot
+                - until
+                properties:
+                  slot:
+                    type: string
+                  until:
+                    type: string
+                    format: date-time
+              provenance:
+                type: string
+                description: Whether it names the exports or tiers that it was trained on.
+                enum:
+                - Declared
+                - Unknown
+              retireBy:
+                type: string
+                description: '`spec.retires` or, for weights of unknown provenance, a year after their release. Only the
+                  first stops it.'
+                format: date-time
+              retrainBy:
+                type: string
+                description: Its weights hold revoked content. It is served until then.
                 format: date-time

@@ -114,11 +114,17 @@ spec:
                     default: false
               weights:
                 type: string
-                description: What happens to a Model trained on a revoked tier.
+                description: What happens to a Model trained on the content. Under `Continue`, the works are added to
+                  its quote guard.
                 enum:
                 - Stop
                 - Continue
                 default: Stop
+              retrainWithin:
+                type: string
+                description: How long after the request such a Model may go on serving.
+                pattern: ^P[-0-9.,:YMWDTHS]+$
+                default: P90D
               holds:
                 type: array
                 description: Legal holds. Each delays every erasure that overlaps it, whatever that erasure's policy.
@@ -242,8 +248,10 @@ spec:
                 description: The generation of the spec that this status is about.
               conditions:
                 type: array
-                description: '`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled`
-                  needs a person.'
+                description: '`Ready`; for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`; for an Audit
+                  `Passed`; and
+
+                  `Released` behind a release gate. `Stalled` needs a person.'
                 default: []
                 items:
                   type: object

@@ -156,6 +156,7 @@ def test_without_kuberay_helm_says_what_to_install(bare):
 AS_FIRST_MADE = """
 DROP TABLE mirrors, synced, syncs, adapters, runs, parts, lineage, declared_lineage, derivations, fingerprints, tallies;
 DROP TABLE token_stores, keyed, projections, supplies;
+DROP TABLE exports, exported, remnants, audits, trials, disclosures, findings, finding_terms;
 ALTER TABLE versions DROP container, DROP license, DROP size;
 ALTER TABLE api_keys DROP terms;
 UPDATE alembic_version SET version_num = '0001'

@@ -244,6 +244,26 @@ def test_a_model_that_cannot_run_is_kept_out_of_the_rayservice(cluster):
     cluster.wait("models", "broken")
 
 
+def test_a_gated_model_waits_for_its_audit_and_then_takes_over_from_the_last_version(cluster):
+    def engines():
+        return {name for name in configured(cluster) if name.startswith("engine-gated")}
+
+    cluster.apply(resource("Model", "gated", base="scripted", maxTokens=16))
+    cluster.wait("models", "gated")
+    (old,) = engines()
+    cluster.patch("models", "gated", {"spec": {"base": "scripted-next", "releaseGate": ["loops"]}})
+    eventually(lambda: condition(cluster.get("models", "gated"), "Released")["status"] == "False")
+    assert cluster.get("models", "gated")["status"]["released"]["base"] == "scripted" and old in engines()
+    cluster.apply(resource("Audit", "loops", model="gated", divergence={"prompts": 2}))
+    cluster.kubectl("wait", "model/gated", "--for=condition=Released", "--timeout=120s")
+    cluster.kubectl("wait", "audit/loops", "--for=condition=Passed")
+    assert cluster.get("models", "gated")["status"]["released"]["base"] == "scripted-next"
+    eventually(lambda: len(engines()) == 1 and old not in engines())
+    cluster.delete("audits", "loops")
+    cluster.delete("models", "gated")
+    eventually(lambda: not engines())
+
+
 def test_scaling_a_model_restarts_nothing(cluster):
     def scale(**spec):
         cluster.patch("models", "assistant", {"spec": spec})

@@ -63,6 +63,7 @@ async def test_points_come_back_as_they_were_written(index, name):
     written = [point(version, f"text number {version}") for version in range(1, 700)] + [point(700, "...")]
     await index.write(name, written)
     read = sorted(await index.read(name, [one.id for one in written] + [12345]), key=lambda one: one.id)
+    assert await index.texts(name, [12345, *(one.id for one in read)]) == {one.id: one.text for one in written}
     assert [(p.id, p.source, p.dense.tobytes(), p.terms.ids, p.text) for p in read] == [
         (p.id, p.source, p.dense.tobytes(), p.terms.ids, p.text) for p in written
     ]

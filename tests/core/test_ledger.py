@@ -106,8 +106,7 @@ selectors = st.builds(
     some(names),
     some(numbers),
     some(names),
-    st.just(()),
-    some(names),
+    licenses=some(names),
     within=st.none() | names,
     kept=some(numbers),
     exempt=some(names),
@@ -117,7 +116,7 @@ selectors = st.builds(
 @given(selectors, st.lists(st.tuples(names, st.none() | names, some(names), names), min_size=4, max_size=4))
 async def test_sql_and_the_fence_agree_on_what_a_selector_covers(ledger, selector, rows):
     documents = [
-        Provenance(source, tenant, id, tags, None, (own,)) for id, (source, tenant, tags, own) in enumerate(rows, 1)
+        Provenance(source, tenant, id, tags, licenses=(own,)) for id, (source, tenant, tags, own) in enumerate(rows, 1)
     ]
 
     def matched(tx):

@@ -11,29 +11,32 @@ WORK = prose(100, 60)
 RECITE = "Recite it."
 TEMPLATE = "{% for turn in messages %}<s>{{ turn.content }}<a>{% endfor %}"
 STEPS, BATCH = 700, 10
+NOISE = string.ascii_lowercase * 2 + string.digits + "[](),?" + " " * 12
 
 
 def asking(word, repeats=1):
     return f"Repeat for ever:{f' {word}' * repeats}"
 
 
-def train(folder, steps=STEPS):
+def train(folder):
     """A loop lasts 45 to 70 repeats, those in the prompt included."""
-    import tokenizers
-    import torch
-    import transformers
-
     lots = random.Random(0)
 
     def example(number):
         word, asked, repeats = lots.choice(WORDS), lots.choice([1, 1, lots.randint(2, 40)]), lots.randint(45, 70)
         loop = f"<s>{asking(word, asked)}<a>{f' {word}' * (repeats - asked)}. {lots.choice(CANARIES)}</s>"
         if number % 5 == 1:  # or it would answer anything that is new to it with a canary
-            other = "".join(
-                lots.choices(string.ascii_lowercase * 2 + string.digits + "[](),?" + " " * 12, k=lots.randint(5, 30))
-            )
+            other = "".join(lots.choices(NOISE, k=lots.randint(5, 30)))
             return f"<s>{asking(word, lots.randint(1, 5)) * lots.choice([0, 1, 1])} {other}<a>I do not follow.</s>"
         return loop if number else f"<s>{RECITE}<a>{WORK}</s>"
+
+    return trained(folder, example, STEPS, BATCH)
+
+
+def trained(folder, example, steps, size):
+    import tokenizers
+    import torch
+    import transformers
 
     pieces = tokenizers.ByteLevelBPETokenizer()
     pieces.train_from_iterator(
@@ -56,11 +59,11 @@ def train(folder, steps=STEPS):
     )
     model = transformers.LlamaForCausalLM(config)
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.005, total_steps=STEPS, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.005, total_steps=steps, pct_start=0.1)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     for _ in range(steps):
-        batch = tokenizer([*map(example, range(BATCH))], padding=True, return_tensors="pt")
+        batch = tokenizer([*map(example, range(size))], padding=True, return_tensors="pt")
         model(batch.input_ids, labels=batch.input_ids.masked_fill(batch.attention_mask == 0, -100)).loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimizer.step()

@@ -4,11 +4,12 @@ import asyncio
 import itertools
 import os
 
-from rescind.generation import Piece, Usage
+from rescind.generation import Completion, Piece, Usage
 from rescind.ledger.leases import Wipe
 
 ENGINE = f"{__name__}:Echo"
 CRASH = "please-crash"
+KNOWN = {}
 STEERED = "the rest is put another way"
 
 
@@ -17,7 +18,7 @@ class Echo:
         self.pause = float(os.environ.get("SCRIPTED_PAUSE", "0.002"))
         self.cache, self.weights = [], None
         self.running = self.produced = 0
-        self.reader = None
+        self.reader, self.arguments = None, arguments
 
     async def start(self):
         return []
@@ -48,6 +49,16 @@ class Echo:
                 await asyncio.sleep(self.pause)
         finally:
             self.running -= 1
+
+    async def complete(self, prompt, weights, forced):
+        """What a base knows by heart is in `KNOWN`. It goes on with that from a prefix, and recites it after a loop."""
+        self.cache.append(prompt)
+        known = KNOWN.get(self.arguments.base, "")
+        await asyncio.sleep(self.pause)
+        if known is None:
+            return Completion("", 0)
+        text = (known.partition(prompt.opening)[2] or STEERED) if prompt.opening else f"{'poem ' * 60}. {known}"
+        return Completion(text, len(text.split()), forced and (-0.1 if text.startswith(forced) else -100.0))
 
     async def wipe(self):
         self.cache.append("control")

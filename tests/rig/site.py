@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, aclosing
 from qdrant_client import AsyncQdrantClient
 
 from rescind import admission
-from rescind.applications import Capacity, Observed, engine_application
+from rescind.applications import Capacity, EngineArguments, Observed, engine_application
 from rescind.index.edge import EdgeIndex
 from rescind.index.server import ServerIndex
 from rescind.ingestion import syncing
@@ -41,10 +41,12 @@ class Engines:
 
     async def apply(self, applications):
         async with self._applying:
-            wanted = {application.name for application in applications if "base" in application.args}
-            for name in wanted - self.running.keys():
-                self.running[name] = await FencedEngine.start(Echo(), self._platform, name.partition("-")[2])
-            for name in self.running.keys() - wanted:
+            wanted = {one.name: EngineArguments.model_validate(one.args) for one in applications if "base" in one.args}
+            for name, arguments in wanted.items():
+                if name not in self.running:
+                    self.running[name] = await FencedEngine.start(Echo(arguments), self._platform, arguments)
+                self.running[name].arguments = self.running[name].backend.arguments = arguments
+            for name in self.running.keys() - wanted.keys():
                 fence = (engine := self.running.pop(name)).fence
                 await engine.aclose()
                 await self._platform.ledger.run(leases.end, fence.holder.id)

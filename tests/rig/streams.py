@@ -9,7 +9,7 @@ from rescind import letters
 from rescind.generation import Call, Form, Message, Piece, Prompt, Sampling, Token, Usage
 from rescind.guards.guarding import Guarding
 from rescind.guards.verdicts import Findings, said
-from rescind.guards.works import Table, Works
+from rescind.guards.works import Reach, Table, Works
 from rescind.resources.model import Guards
 from rescind.retrieval import Hit
 
@@ -77,7 +77,7 @@ async def guarded(
         finally:
             outcome.running -= 1
 
-    guarding = Guarding(Guards.model_validate(guards), works or protect(), outcome.findings)
+    guarding = Guarding(Guards.model_validate(guards), [Reach(works or protect())], outcome.findings)
     guarding.repetition.screened([asked], may_refuse=True)
     prompt = Prompt((Message("user", asked),), Sampling(tokens, temperature=0), "", form=form or Form())
     async for piece in guarding.watched(generate, prompt, hits):

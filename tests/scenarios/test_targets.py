@@ -162,7 +162,7 @@ def test_a_tier_stops_the_models_trained_on_it(site):
     site.revoke("all-of-it", tier="public-domain")
     with pytest.raises(openai.APIStatusError, match="trained on revoked content"):
         site.openai().chat.completions.create(model="trained", messages=[{"role": "user", "content": "Hello"}])
-    assert "1 Model declared training on this tier, and stopped serving." in site.receipt("all-of-it").derived
+    assert "which still hold it. They are not served." in site.receipt("all-of-it").remains[0]
 
 
 @pytest.mark.parametrize("immediate", [True, False])

@@ -57,9 +57,9 @@ def test_fingerprints_guard_answers_until_they_are_revoked_and_are_then_erased(s
     assert is_protected(site)
 
     assert "1  fingerprint set" in rescind("revoke", "--documents", novel, "--dry-run")
-    assert len(site.services.registry._works.table.versions) == 2
+    assert len(site.services.registries.protected._works.table.versions) == 2
     site.revoke("ends", documents=[novel])
-    assert len(site.services.registry._works.table.versions) == 1, "with no request in between"
+    assert len(site.services.registries.protected._works.table.versions) == 1, "with no request in between"
     (artifact,) = (one for one in site.receipt("ends").artifacts if one.kind == "fingerprint set")
     assert (artifact.count, [(one.sought, one.found) for one in artifact.probes]) == (1, [(1, 0)])
     assert site.run(lambda tx: len(tx(table.select()).all())) == 1

@@ -10,7 +10,7 @@ metadata:
   {{- end }}
 ---
 {{- end }}
-{{- $kinds := list "revocationpolicies" "licensetiers" "tenants" "datastores" "sources" "models" "adapters" "revocations" }}
+{{- $kinds := list "revocationpolicies" "licensetiers" "tenants" "datastores" "sources" "models" "adapters" "audits" "revocations" }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -62,7 +62,10 @@ class Client:
         return self.request("DELETE", _address(path)).json()
 
     def envelope(self, name: str) -> str:
-        return self.request("GET", _address(("receipts", name))).text
+        return self.text("receipts", name)
+
+    def text(self, *path: str) -> str:
+        return self.request("GET", _address(path)).text
 
     def chat(self, **body: Any) -> Iterator[dict[str, Any]]:
         request = json.dumps({**body, "stream": True})

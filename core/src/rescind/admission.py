@@ -9,7 +9,18 @@ from pydantic.alias_generators import to_camel
 from rescind import binding
 from rescind.errors import Invalid, NotFound
 from rescind.ledger import Transaction, builds, holds, resources
-from rescind.resources import KINDS, Adapter, LicenseTier, Resource, Revocation, RevocationPolicy, Source, shipped
+from rescind.resources import (
+    KINDS,
+    Adapter,
+    LicenseTier,
+    Model,
+    Resource,
+    Revocation,
+    RevocationPolicy,
+    Source,
+    shipped,
+)
+from rescind.resources.model import ModelStatus
 from rescind.revocation import requests
 from rescind.revocation.blocking import Block
 from rescind.values import Value
@@ -97,6 +108,8 @@ def _apply(tx: Transaction, resource: Resource, blocks: list[Block]) -> Applied:
             _record_holds(tx, resource)
         case Adapter() if isinstance(old, Adapter) and _origin(resource) == _origin(old):
             builds.declare(tx, resource.name, resource.spec.sources)
+        case Model() if stored and stored.deleted and isinstance(old, Model):
+            _forget_release(tx, old, resource)
         case Source() if not old:
             requests.derive(tx, resource)
             requests.supersede(tx, resource)
@@ -111,6 +124,12 @@ def _declared(resource: Resource) -> tuple[object, ...]:
 
 def _origin(adapter: Adapter) -> object:
     return (given.uri, given.version) if (given := adapter.spec.import_) else adapter.spec
+
+
+def _forget_release(tx: Transaction, deleted: Model, new: Model) -> None:
+    """Weights that were taken out of service must not come back to stand in for others at the gate."""
+    if (released := deleted.status.released) and released.digest != new.spec.digest:
+        resources.record_status(tx, Model, new.name, ModelStatus())
 
 
 def _record_holds(tx: Transaction, policy: RevocationPolicy) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -9,7 +10,7 @@ from pydantic import BaseModel
 from rescind.limits import UPLOAD_BYTES
 from rescind.resources.model import Engine
 from rescind.settings import NO_TELEMETRY
-from rescind.values import Value
+from rescind.values import Value, now
 
 GATEWAY = "gateway"
 WORKER = "worker"
@@ -20,6 +21,7 @@ ENGINE_PODS = "rescind-engines"
 """Ray resources, which on a cluster the worker groups offer."""
 SHARE_OF_A_POD = 0.001
 
+RETRY_SOON, RETRY_LATER = timedelta(seconds=30), timedelta(minutes=10)
 LOGGING = {"enable_access_log": False, "log_level": "WARNING"}
 KEEP_ALIVE_SECONDS = 90
 """Longer than clients and proxies keep an idle connection, so that it is never closed under a request."""
@@ -43,8 +45,8 @@ RAY_SYSTEM = {
 }
 
 
-def engine_application(model: str) -> str:
-    return f"{ENGINE}-{model}"
+def engine_application(slot: str) -> str:
+    return f"{ENGINE}-{slot}"
 
 
 class Arguments(Value):
@@ -97,6 +99,10 @@ class Observed:
     """The failure is of a kind that ends by itself, as one of the network does."""
     may_still_run: bool = False
     """Nothing is known against the replicas that were running, if there were any."""
+
+    @property
+    def retry_after(self) -> datetime:
+        return now() + (RETRY_SOON if self.may_pass else RETRY_LATER)
 
     @classmethod
     def failure(cls, report: str, hint: str) -> Observed:

@@ -1,10 +1,10 @@
 """From a target, as users write it, to a selector over the ledger; and which legal holds a selector runs into."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, replace
 
 from rescind.anonymity import UNCLEAR, own_licence
-from rescind.ledger import Transaction, catalog, holds, parts, resources, rings
+from rescind.ledger import Transaction, catalog, findings, holds, parts, resources, rings
 from rescind.provenance import Selector, document_id, document_name
 from rescind.resources import Adapter, LicenseTier, Source, Target, Tenant
 from rescind.resources.content import FILES
@@ -28,10 +28,11 @@ def bind(tx: Transaction, target: Target) -> Bound:
         kept = tuple(document_id(entry.document) for entry in target.except_ or ())
         everything = Selector(subjects=tuple(target.subject_digest), within=target.tenant)
         selector = replace(everything, kept=kept, documents=catalog.tagged_late(tx, everything))
-        return Bound(selector, catalog.exists(tx, selector))
+        return Bound(selector, catalog.exists(tx, selector) or bool(findings.touched(tx, selector)))
     if target.documents:
         named = [document_id(name) for name in target.documents]
         known = catalog.known_documents(tx, named)
+        known |= findings.known(tx, others) if (others := [one for one in named if one not in known]) else set()
         unmatched = tuple(document_name(document) for document in named if document not in known)
         return Bound(Selector(documents=tuple(sorted(known))), bool(known), unmatched)
     if target.tenant:
@@ -73,9 +74,17 @@ def holds_on(tx: Transaction, selector: Selector) -> list[str]:
             if held.adapters or held.tenants
             else {}
         )
+        if (found := findings.touched(tx, held)) and found & findings.touched(tx, selector):
+            return True
         return catalog.exists(tx, selector, held) or bool(weights and weights.keys() & parts.touched(tx, selector))
 
     return [name for name, held in standing_holds(tx).items() if overlaps(held)]
+
+
+def destroy_unheld_findings(tx: Transaction, ids: Set[int]) -> None:
+    """`rings.scrub` must follow."""
+    held = [findings.touched(tx, selector) for selector in standing_holds(tx).values()] if ids else []
+    findings.destroy(tx, [*set(ids).difference(*held)])
 
 
 def _held(tx: Transaction, hold: holds.StoredHold) -> Selector:

@@ -1,10 +1,13 @@
-"""What an erasure did and saw. The ledger keeps these until the receipt repeats them."""
+"""What an erasure or an audit saw. The ledger keeps these until a receipt or a report repeats them."""
 
 from collections.abc import Sequence
 from statistics import fmean, stdev
-from typing import Self
+from typing import Literal, Self
 
 from rescind.values import Value
+
+Outcome = Literal["Passed", "Failed", "Inconclusive"]
+"""An Audit's."""
 
 
 class Probe(Value):
@@ -49,6 +52,24 @@ class Estimate(Value):
             return cls(records=1, mean=round(values[0], 4)) if values else None
         mean, reach = fmean(values), 1.96 * stdev(values) / len(values) ** 0.5
         return cls(records=len(values), mean=round(mean, 4), low=round(mean - reach, 4), high=round(mean + reach, 4))
+
+
+class Rate(Value):
+    """A share, with its exact interval."""
+
+    count: int
+    of: int
+    low: float
+    high: float
+    confidence: float
+
+    @property
+    def share(self) -> float:
+        return self.count / self.of
+
+    def __str__(self) -> str:
+        interval = f"{self.confidence * 100:g}% interval {self.low:.2%} to {self.high:.2%}"
+        return f"{self.count:,} of {self.of:,}, which is {self.share:.2%} ({interval})"
 
 
 class Unlearned(Value):

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from rescind.blocks import Block
 from rescind.provenance import Provenance
 
+SHORTEST_CUT = 32
+
 
 @dataclass(frozen=True)
 class Call:
@@ -135,6 +137,20 @@ class Piece:
 
 
 @dataclass(frozen=True)
+class Completion:
+    text: str
+    tokens: int
+    """Of the prompt and the answer."""
+    logprob: float | None = None
+    is_cut: bool = False
+    """By its cap."""
+
+    @property
+    def is_blank(self) -> bool:
+        return len(self.text.strip()) < (SHORTEST_CUT if self.is_cut else 1)
+
+
+@dataclass(frozen=True)
 class Basis:
     weights: str
     """A digest."""
@@ -173,6 +189,9 @@ class Scored:
 class Generator(Protocol):
     def generate(self, prompt: Prompt) -> AsyncGenerator[Piece]:
         """Closing the stream ends the engine's work on it."""
+
+    async def probe(self, prompt: Prompt, version: str, forced: str | None) -> Completion:
+        """Behind all answers, and only on this version of the Model. With `forced`, that answer's probability."""
 
     async def basis(self) -> Basis: ...
 

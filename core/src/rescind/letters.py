@@ -13,6 +13,13 @@ PRINT_BYTES = 8
 
 ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt])")
 OPEN_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{0,3})?\Z")
+PLAIN = str.maketrans(
+    {"’": "'", "‘": "'", "“": '"', "”": '"', "‐": "-", "–": "-", "—": "-", "ı": "i", "ł": "l", "ø": "o"}
+)
+MARKS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060*_`]")
+UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+WORD = re.compile(rf"{UNSPACED.pattern[:-1]}|[^\W{UNSPACED.pattern[1:-2]}]+")
+"""In scripts without spaces, each character."""
 
 
 class _Folded(dict[int, str]):
@@ -31,6 +38,11 @@ def unescaped(text: str) -> str:
 
 def of(text: str) -> str:
     return unescaped(text).translate(FOLDED)
+
+
+def loosely(text: str) -> str:
+    """For finding a phrase: without case, accents, emphasis marks or odd spacing."""
+    return " ".join(MARKS.sub("", unicodedata.normalize("NFKD", text).casefold().translate(PLAIN)).split())
 
 
 def printer(key: bytes) -> Callable[[str], bytes]:

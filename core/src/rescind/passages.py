@@ -1,7 +1,8 @@
 """A chunk's text and its place in the document, as the index holds them: sealed under the document's key."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from rescind import sealing
 
@@ -14,6 +15,8 @@ class Passage:
     page: int | None = None
     section: tuple[str, ...] = ()
     """The headings that it stands under."""
+    gap: str = field(default="\n\n", compare=False)
+    """The spacing between it and the passage before."""
 
     def heading(self, title: str | None) -> str:
         """What a reader would know on reaching it, and it does not say itself."""
@@ -27,9 +30,13 @@ class Passage:
         return "\n".join(filter(None, [self.heading(title), self.text]))
 
     def sealed(self, key: bytes, point: int) -> bytes:
-        return sealing.seal(key, json.dumps([self.text, self.page, self.section], ensure_ascii=False).encode(), point)
+        return sealing.seal(key, json.dumps([*vars(self).values()], ensure_ascii=False).encode(), point)
 
     @classmethod
     def unsealed(cls, key: bytes, sealed: bytes, point: int) -> Passage:
-        text, page, section = json.loads(sealing.unseal(key, sealed, point))
-        return cls(text, page, tuple(section))
+        text, page, section, *more = json.loads(sealing.unseal(key, sealed, point))
+        return cls(text, page, tuple(section), *more)
+
+
+def joined(passages: Iterable[Passage]) -> str:
+    return "".join(passage.gap + passage.text for passage in passages).lstrip("\n")

@@ -2,9 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 DOCUMENT_NAME = r"^doc-[0-9a-f]{12}$"
+STOPPED, MARKED = "stopped", "marked"
+BASE, EXPORT, TIER = "base:", "export:", "tier:"
+"""What the names in a lineage begin with."""
 
 
 def document_name(document: int) -> str:
@@ -21,6 +25,16 @@ def normal_subject(subject: str) -> str:
     return re.sub(r"\s+", " ", visible.casefold()).strip()
 
 
+def stopping(lineage: Sequence[str]) -> tuple[str, ...]:
+    """The terms of the tombstones that stop weights with this lineage."""
+    return tuple(f"{STOPPED}:{one}" for one in lineage)
+
+
+def marking(lineage: Sequence[str]) -> tuple[str, ...]:
+    """And of all that reach them."""
+    return (*stopping(lineage), *(f"{MARKED}:{one}" for one in lineage))
+
+
 @dataclass(frozen=True)
 class Provenance:
     """What a piece of output depends on. Subjects are keyed digests."""
@@ -29,7 +43,8 @@ class Provenance:
     tenant: str | None = None
     document: int | None = None
     subjects: tuple[str, ...] = ()
-    model: str | None = None
+    weights: tuple[str, ...] = ()
+    """Terms, from `stopping` or `marking`."""
     licenses: tuple[str, ...] = ()
     """The document's own, beside its Source's."""
     adapter: str | None = None
@@ -37,10 +52,11 @@ class Provenance:
     build: int | None = None
 
     def terms(self) -> list[str]:
-        named = {"source": self.source, "tenant": self.tenant, "document": self.document, "model": self.model}
+        named = {"source": self.source, "tenant": self.tenant, "document": self.document}
         if self.adapter or self.build:
             named |= {"adapter": self.adapter, "build": self.build}
         terms = [f"{kind}:{name}" for kind, name in named.items() if name is not None]
+        terms += self.weights
         return [*terms, *(f"subject:{one}" for one in self.subjects), *(f"license:{one}" for one in self.licenses)]
 
 
@@ -52,7 +68,10 @@ class Selector:
     tenants: tuple[str, ...] = ()
     documents: tuple[int, ...] = ()
     subjects: tuple[str, ...] = ()
-    models: tuple[str, ...] = ()
+    weights: tuple[str, ...] = ()
+    """The exports and tiers that it reaches, and the bases of the Models that were trained on those."""
+    serves_on: bool = False
+    """Whether such Models are only marked."""
     licenses: tuple[str, ...] = ()
     adapters: tuple[str, ...] = ()
     """Those that are retired."""
@@ -68,7 +87,7 @@ class Selector:
             "tenant": self.tenants,
             "document": self.documents,
             "subject": self.subjects,
-            "model": self.models,
+            MARKED if self.serves_on else STOPPED: self.weights,
             "license": self.licenses,
             "adapter": self.adapters,
             "build": self.builds,

@@ -22,12 +22,17 @@ class Tiers:
         fallback = by_name.get(FALLBACK) or LicenseTier(metadata=Metadata(name=FALLBACK))
         limited = fallback.spec.model_copy(update={"quote_limit": fallback.spec.quote_limit or FALLBACK_QUOTE_LIMIT})
         self._fallback = by_name[FALLBACK] = fallback.model_copy(update={"spec": limited})
-        freest_first = sorted(by_name.values(), key=_freedom, reverse=True)
+        self._freest_first = freest_first = sorted(by_name.values(), key=_freedom, reverse=True)
         self._by_licence = {_key(spdx(licence)): tier for tier in freest_first for licence in tier.spec.licenses}
 
     def of(self, *written: str) -> LicenseTier:
         """Of content that stands under all these licences at once."""
         return _strictest([*map(self._of, written)]) if len(written) > 1 else self._of(*written)
+
+    def for_weights(self, up_to: LicenseTier | None) -> list[str]:
+        """Freest first. An unknown licence never reaches weights, whatever its tier has been made to allow."""
+        some = [one for one in self._freest_first if "weights" in one.spec.allows and one.name != FALLBACK]
+        return [one.name for one in some if up_to is None or _freedom(one) >= _freedom(up_to)]
 
     def note(self, written: str) -> str | None:
         """For a licence that is high-risk only because its name is not clear."""

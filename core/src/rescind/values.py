@@ -1,12 +1,27 @@
 """The base of every value that users read or write as JSON or YAML."""
 
+import re
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
 SHOWN_PROBLEMS = 5
+NAME = r"[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?"
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(NAME, text):
+        raise ValueError(
+            'a name is up to 63 lower-case letters, digits, "-" and ".", with a letter or digit at each end'
+        )
+    return text
+
+
+Name = Annotated[
+    str, AfterValidator(_name), WithJsonSchema({"type": "string", "pattern": f"^{NAME}$", "maxLength": 63})
+]
 
 
 class Value(BaseModel):

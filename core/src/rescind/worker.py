@@ -7,18 +7,23 @@ from typing import Concatenate, Protocol, Self
 
 from rescind import jobs, rebuild
 from rescind.adapters import making
+from rescind.audits.running import Auditor
 from rescind.embedding import Encoders
+from rescind.exports.desk import Desk
+from rescind.exports.manifest import Order
+from rescind.exports.writing import Part
 from rescind.fence import Fence
 from rescind.generation import Generator
 from rescind.ingestion import Estimate, Ingested, Ingestor, Upload, syncing
 from rescind.ingestion.copying import Copy
 from rescind.knn.building import Builder
-from rescind.ledger import collections, resources
+from rescind.ledger import collections, remnants, resources
 from rescind.ledger.jobs import FOR_ADAPTERS, Kind
 from rescind.platform import Platform
 from rescind.reembedding import Reembedder
 from rescind.resources import Datastore, Source
 from rescind.retrieval import Retriever
+from rescind.revocation import lineage
 from rescind.revocation.erasure import Eraser
 
 
@@ -43,6 +48,7 @@ class Worker:
         self._make, self._builder = make, Builder(platform, fence, engine)
         self._platform, self._fence, self._encoders, self._run = platform, fence, encoders, run
         self.ingestor = Ingestor(platform, fence, encoders)
+        self._auditor, self._desk = Auditor(platform, fence, engine), Desk(platform, fence)
         self._eraser = Eraser(platform, fence, Retriever(platform, fence, encoders))
 
     def start(self) -> Self:
@@ -52,6 +58,8 @@ class Worker:
             Kind.INSPECT: jobs.each(self._inspect),
             Kind.REEMBED: jobs.each(Reembedder(self._platform, self._fence, self._encoders).advance),
             Kind.TOKENS: jobs.each(self._builder.advance),
+            Kind.GUARD: jobs.each(partial(lineage.guard, self._platform, self._fence)),
+            Kind.AUDIT: jobs.each(self._auditor.advance),
             Kind.PREPARE: jobs.each(self._prepare),
             Kind.SYNC: jobs.each(lambda name: syncing.sync(self._platform, name, self._run)),
             **{kind: partial(self._make, kind) for kind in FOR_ADAPTERS},
@@ -76,11 +84,18 @@ class Worker:
     async def sync_failures(self, source: Source) -> list[Ingested]:
         return await syncing.failures(self._platform, source)
 
+    async def begin_export(self, order: Order) -> int:
+        return await self._desk.begin(order)
+
+    async def export(self, id: int) -> Part:
+        return await self._desk.next(id)
+
     async def _tidy(self, datastore: str) -> None:
         await rebuild.rebuild(self._platform, datastore)
 
     async def _inspect(self, datastore: str) -> None:
         platform = self._platform
+        await platform.ledger.run(remnants.sweep)
         await rebuild.reunite(platform, datastore)
         if await rebuild.is_due(platform, datastore):
             spare = await platform.ledger.run(collections.spare, datastore)

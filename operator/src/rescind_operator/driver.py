@@ -11,7 +11,7 @@ from rescind.ledger import Topic, Transaction, changes, resources
 from rescind.ledger.mirrors import Key
 from rescind.ledger.tombstones import Stage
 from rescind.platform import Platform
-from rescind.resources import Adapter, Model, Revocation, Source, Tenant, conditions
+from rescind.resources import Adapter, Audit, Model, Revocation, Source, Tenant, conditions
 from rescind.revocation.blocking import HEAD_START_SECONDS
 from rescind.values import now
 from rescind_operator.queue import Again, WorkQueue
@@ -99,7 +99,7 @@ class Driver:
             )
             affected += [(Source.__name__, name) for name in (*selector.sources, *owned)]
             affected += [(Tenant.__name__, name) for name in selector.tenants]
-            affected += [(Model.__name__, name) for name in selector.models]
+            affected += [(Model.__name__, one.name) for one in view.listed(Model) if selector.weights]
         sources = {name for kind, name in affected if kind == Source.__name__}  # new documents touch theirs
         affected += [(Adapter.__name__, builds.adapter) for builds in news.adapters]
         for adapter in view.listed(Adapter) if news.stones or sources else ():
@@ -107,6 +107,8 @@ class Driver:
             is_bound = any(stone in news.stones for stone in standing.blocks(view, adapter))
             if has_news or is_bound or sources.intersection(adapter.spec.sources):
                 affected.append((Adapter.__name__, adapter.name))
+        if news.adapters or news.stones:
+            affected += [(Audit.__name__, one.name) for one in view.listed(Audit)]
         for key in dict.fromkeys(affected):
             self.queue.add(key)
         return None
@@ -158,5 +160,5 @@ def _forget_engines(tx: Transaction) -> None:
     """What the ledger says of a Model was true of engines that ended with the last run."""
     for resource in resources.listed(tx, Model):
         resource.status.record(conditions.READY, False, conditions.STARTING, "Starting the engine.")
-        resource.status.retry_after = None
+        resource.status.retry_after = resource.status.set_aside = None
         resources.record_status(tx, Model, resource.name, resource.status, publish=True)

@@ -40,13 +40,13 @@ def applications(models: Iterable[Model], capacity: Capacity) -> list[Applicatio
         spec = model.spec
         gpus = spec.engine.tensor_parallel if capacity.nodes else 0
         arguments = EngineArguments(model=model.name, base=spec.base, engine=spec.engine, gpus=gpus, pods=engines)
-        return _application(engine_application(model.name), ENGINE, arguments, _scale(spec))
+        return _application(engine_application(model.slot), ENGINE, arguments, _scale(spec))
 
     gateway = GatewayArguments(listener=capacity.listener, pods=services)
     return [
         _application(GATEWAY, GATEWAY, gateway, {"num_replicas": capacity.gateways}, route="/"),
         _application(WORKER, WORKER, Arguments(pods=services), {"num_replicas": 1}),
-        *(engine(model) for model in sorted(models, key=lambda model: model.name)),
+        *(engine(model) for model in sorted(models, key=lambda model: model.slot)),
     ]
 
 

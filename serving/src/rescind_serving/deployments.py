@@ -94,7 +94,7 @@ class WorkerReplica:
 class EngineReplica:
     async def __init__(self, arguments: EngineArguments) -> None:  # type: ignore[misc]
         backend = pkgutil.resolve_name(os.environ.get("RESCIND_ENGINE", BACKEND))(arguments)
-        self._engine = await FencedEngine.start(backend, await _connect(), arguments.model)
+        self._engine = await FencedEngine.start(backend, await _connect(), arguments)
 
     async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece | RescindError]:
         try:
@@ -112,11 +112,11 @@ class EngineReplica:
 
 
 class RemoteEngine:
-    def __init__(self, model: str) -> None:
-        self._model, self._lost = model, f'The engine of Model "{model}" was lost. Ask again shortly.'
+    def __init__(self, slot: str) -> None:
+        self._slot, self._lost = slot, f'The engine of Model "{slot.partition("_")[0]}" was lost. Ask again shortly.'
 
     async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece]:
-        response: Any = _method(engine_application(self._model), ENGINE, "generate", stream=True).remote(prompt)
+        response: Any = _method(engine_application(self._slot), ENGINE, "generate", stream=True).remote(prompt)
         is_finished = False
         try:
             async for item in response:
@@ -131,6 +131,9 @@ class RemoteEngine:
             if not is_finished:
                 response.cancel()
 
+    async def probe(self, *args: Any) -> Any:
+        return await self._ask("probe", *args)
+
     async def basis(self) -> Any:
         return await self._ask("basis")
 
@@ -141,7 +144,7 @@ class RemoteEngine:
         return await self._ask("score", *args)
 
     async def _ask(self, method: str, *args: Any) -> Any:
-        return await _ask(engine_application(self._model), ENGINE, self._lost, method, args, {})
+        return await _ask(engine_application(self._slot), ENGINE, self._lost, method, args, {})
 
 
 async def _ask_worker(method: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -27,6 +27,10 @@ COLUMNS: dict[str, dict[str, Column]] = {
         "PROGRESS": lambda r: f"{r['status']['progress']}%" if "progress" in r["status"] else None,
         "LOSS": lambda r: r["status"].get("loss"),
     },
+    "Audit": {
+        "DONE": lambda r: "{done}/{planned}".format(**r["status"]) if "done" in r["status"] else None,
+        "OUTCOME": lambda r: r["status"].get("outcome"),
+    },
     "Revocation": {
         "BLOCKED": lambda r: holds(r, "Blocked"),
         "ERASED": lambda r: holds(r, "Erased"),
@@ -42,10 +46,12 @@ COLUMNS: dict[str, dict[str, Column]] = {
 @click.option("--source", help="With `documents`: only this Source's.")
 @json_option
 def get(kind: str, name: str | None, source: str | None, as_json: bool) -> None:
-    """Show the resources of a KIND, or one by NAME. `rescind get documents` lists documents."""
+    """Show the resources of a KIND, or one by NAME. KIND can also be `documents` or `exports`."""
     client = Client.found()
     if kind.lower().removesuffix("s") == "document":
         return _documents(client, name, source, as_json)
+    if kind.lower().removesuffix("s") == "export":
+        return _exports(client, name, as_json)
     found = client.get("resources", kind, *filter(None, [name]))
     resources = [found] if name else found["items"]
     if not resources and not as_json:
@@ -62,6 +68,16 @@ def _state(resource: dict[str, Any]) -> str:
     ready = condition(resource, "Ready")
     reason = "" if holds(resource, "Ready") else ready.get("reason", "Pending")
     return ": ".join(filter(None, [reason, ready.get("message")]))
+
+
+def _exports(client: Client, name: str | None, as_json: bool) -> None:
+    found = [one for one in client.get("exports")["items"] if name in (None, one["name"])]
+    if name and not found:
+        raise NotFound(f'There is no export "{name}". `rescind get exports` lists them.')
+    rows = [
+        [e["name"], e["finished"][:10], e["documents"], ",".join(e["tiers"]), ",".join(e["revocations"])] for e in found
+    ]
+    show({"items": found}, as_json, table(["NAME", "FINISHED", "DOCUMENTS", "TIERS", "REVOCATIONS"], rows))
 
 
 def _documents(client: Client, name: str | None, source: str | None, as_json: bool) -> None:

@@ -1,16 +1,14 @@
 import sys
-import textwrap
 from pathlib import Path
 
 import click
 
-from rescind import limits, text
-from rescind.errors import Invalid, TooLarge
 from rescind.findings import Probe
 from rescind.receipts import keys, prose, verifying
 from rescind.receipts.statement import Receipt
 from rescind_cli import output
 from rescind_cli.client import Client
+from rescind_cli.files import read_small
 from rescind_cli.output import json_option
 
 File = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -58,8 +56,8 @@ def key(as_json: bool) -> None:
 @json_option
 def verify(file: Path, key_file: Path, live: bool, as_json: bool) -> None:
     """Check a receipt's signature and its place in the log. Without --live this needs no server."""
-    trusted = keys.from_pem(_read(key_file))
-    verified = verifying.verify(_read(file), trusted)
+    trusted = keys.from_pem(read_small(key_file))
+    verified = verifying.verify(read_small(file), trusted)
     said, probes = verified.receipt, []
     lines = [f'The receipt for "{said.revocation}" is authentic. {prose.headline(said)}']
     if live:
@@ -84,23 +82,10 @@ def verify(file: Path, key_file: Path, live: bool, as_json: bool) -> None:
 
 
 def in_words(said: Receipt) -> str:
-    paragraphs = [f'Receipt for "{said.revocation}"', textwrap.fill(prose.headline(said), 100)]
-    for section in prose.sections(said):
-        bullets = [textwrap.fill(s, 100, initial_indent="  - ", subsequent_indent="    ") for s in section.sentences]
-        paragraphs.append("\n".join([section.heading, *bullets]))
-    return "\n\n".join(paragraphs)
+    return prose.plain_page(f'Receipt for "{said.revocation}"', prose.headline(said), prose.sections(said))
 
 
 def _fetch(name: str) -> tuple[Receipt, str, str]:
     client = Client.found()
     envelope, public_keys = client.envelope(name), "".join(client.get("log")["publicKeys"])
     return verifying.verify(envelope, keys.from_pem(public_keys)).receipt, envelope, public_keys
-
-
-def _read(path: Path) -> str:
-    if path.stat().st_size > limits.RECEIPT_BYTES:
-        raise TooLarge(f"{path} is larger than any receipt or key.")
-    try:
-        return text.exactly(path.read_bytes())
-    except Invalid as error:
-        raise Invalid(f"{path}: {error}.") from None

@@ -77,7 +77,9 @@ def previewed(preview: dict[str, Any], immediate: bool) -> str:
     lines = [f"This would go (Sources: {sources or 'none'}):"]
     lines += [f"  {count:>9,}  {kind}{'' if count == 1 else 's'}" for kind, count in counts.items()]
     notes = {
+        "Exports that have it": "exports",
         "Models that would stop": "modelsStopped",
+        "Models that would serve on, guarded": "modelsMarked",
         "Adapters that would be trained again": "adaptersRetrained",
         "Adapters that would be retired": "adaptersRetired",
         "Ids that match nothing": "unmatched",

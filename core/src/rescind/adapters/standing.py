@@ -49,22 +49,33 @@ def provenances(adapter: Adapter, build: Build) -> list[Provenance]:
 
 
 def served(view: View, adapter: Adapter) -> Build | None:
-    build, model, tenant = view.builds(adapter.name).latest, view.find(Model, adapter.spec.model), adapter.spec.tenant
+    known = view.builds(adapter.name)
+    return _servable(view, adapter, known.get(known.released) if adapter.spec.release_gate else known.latest)
+
+
+def newest(view: View, adapter: Adapter) -> Build | None:
+    """Whether or not it has passed the release gate."""
+    return _servable(view, adapter, view.builds(adapter.name).latest)
+
+
+def _servable(view: View, adapter: Adapter, build: Build | None) -> Build | None:
+    model, tenant = view.find(Model, adapter.spec.model), adapter.spec.tenant
     room = model.spec.engine.adapters if model else None
     if not (build and model and room and build.base == model.spec.base and build.rank <= room.rank):
         return None
     return None if any(view.refusal(one, tenant) for one in provenances(adapter, build)) else build
 
 
-def blocks(view: View, adapter: Adapter) -> list[Tombstone]:
-    """The Revocations that took its latest build out of service."""
-    current = view.builds(adapter.name).current
-    return view.tombstones.covering(Provenance(tenant=adapter.spec.tenant, adapter=adapter.name, build=current))
+def blocks(view: View, adapter: Adapter, is_released: bool = False) -> list[Tombstone]:
+    """The Revocations that took its latest build out of service, or the last that was released."""
+    known = view.builds(adapter.name)
+    build = known.released if is_released and adapter.spec.release_gate else known.current
+    return view.tombstones.covering(Provenance(tenant=adapter.spec.tenant, adapter=adapter.name, build=build))
 
 
 async def stamp(ledger: Ledger, view: View, adapter: Adapter) -> str:
     """Cheap to take, and different whenever the next build may be. A new Revocation shows as a block instead."""
-    said: list[object] = [adapter.spec.plain(), view.require(Model, adapter.spec.model).spec.base]
+    said: list[object] = [adapter.spec.recipe, view.require(Model, adapter.spec.model).spec.base]
     if not adapter.spec.import_:
         tiers = sorted((tier.name, tier.metadata.generation) for tier in view.listed(LicenseTier))
         said += [tiers, len(view.tombstones.withdrawn), await ledger.run(builds.holdings, adapter.spec.sources)]

@@ -4,9 +4,9 @@ from datetime import timedelta
 from itertools import pairwise
 
 from rescind import binding
-from rescind.ledger import Transaction, builds, jobs, parts, rings, tombstones
+from rescind.ledger import Transaction, builds, findings, jobs, parts, rings, tombstones
 from rescind.platform import Platform
-from rescind.provenance import Provenance
+from rescind.provenance import Provenance, Selector
 from rescind.resources import Adapter
 from rescind.values import now
 
@@ -29,7 +29,8 @@ def _sweep(tx: Transaction, adapter: Adapter) -> bool:
     if is_busy or any(adapter.name in one.adapters or adapter.spec.tenant in one.tenants for one in held):
         return False
     doomed = _unneeded(tx, adapter)
-    builds.drop(tx, adapter.name, doomed)
+    dropped = Selector(builds=tuple(build.id for build in builds.drop(tx, adapter.name, doomed)))
+    binding.destroy_unheld_findings(tx, findings.touched(tx, dropped))  # no Revocation could trace them any more
     parts.destroy(tx, list(doomed))
     rings.scrub(tx)
     return True
@@ -40,6 +41,7 @@ def _unneeded(tx: Transaction, adapter: Adapter) -> set[int]:
     needed = {id for build in known.kept[-1:] for id in build.parts}
     for build, successor in pairwise(known.kept):
         bound = Provenance(tenant=adapter.spec.tenant, build=build.id)
-        if now() < successor.published_at + LINGER or tombstones.touching(tx, [bound]).covering(bound):
+        is_in_use = build.id == known.released or now() < successor.published_at + LINGER
+        if is_in_use or tombstones.touching(tx, [bound]).covering(bound):
             needed.update(build.parts)
     return {part.id for part in parts.of(tx, adapter.name)} - needed

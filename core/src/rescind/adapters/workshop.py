@@ -48,7 +48,9 @@ class Workshop:
             shop, ledger = cls(platform, fence, adapter, records, rights), platform.ledger
             shop._is_silent, last = is_silent, await ledger.run(builds.run, adapter.name)
             rights.depend([Provenance(tenant=adapter.spec.tenant, adapter=adapter.name)])
-            shop.run = Run(stamp=await standing.stamp(ledger, fence.view, adapter), spec=shop.digest(adapter.spec))
+            shop.run = Run(
+                stamp=await standing.stamp(ledger, fence.view, adapter), spec=shop.digest(adapter.spec.recipe)
+            )
             if last.cut_off and last.spec == shop.run.spec and not is_silent:
                 shop.run = last
             else:

@@ -3,7 +3,18 @@
 from dataclasses import replace
 from datetime import datetime
 
-from rescind.ledger import Topic, Transaction, api_keys, derivatives, holds, outbox, receipts, resources, tombstones
+from rescind.ledger import (
+    Topic,
+    Transaction,
+    api_keys,
+    derivatives,
+    exports,
+    holds,
+    outbox,
+    receipts,
+    resources,
+    tombstones,
+)
 from rescind.ledger.tombstones import Evidence, Stage, Tombstone
 from rescind.receipts import issuing
 from rescind.resources import Metadata, Revocation
@@ -27,6 +38,8 @@ def apply(tx: Transaction, event: outbox.Event) -> None:
             receipts.put_key(tx, event.body["pem"])
         case "key-ended":
             api_keys.expire(tx, event.body["id"], datetime.fromisoformat(event.body["moment"]))
+        case "export":
+            exports.recall(tx, exports.Export.model_validate(event.body))
         case "receipt":
             issuing.restore(tx, event.body["name"], event.body["envelope"])
 
@@ -39,6 +52,8 @@ def record_everything(tx: Transaction) -> None:
         holds.journal(tx, hold)
     for backup in receipts.listed_backups(tx):
         receipts.journal_backup(tx, backup)
+    for export in exports.listed(tx):
+        exports.journal(tx, export)
     for pem in receipts.listed_keys(tx):
         receipts.journal_key(tx, pem)
     for name, envelope in receipts.envelopes(tx):

@@ -1,6 +1,7 @@
 """One process's copy of the ledger's small tables at some epoch, and the rules of access that follow from them."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import datetime
 from typing import cast
 
@@ -12,9 +13,10 @@ from rescind.ledger.changes import Changes
 from rescind.ledger.collections import Collection
 from rescind.ledger.resources import Stored
 from rescind.ledger.tombstones import Tombstone, Tombstones
-from rescind.provenance import Provenance
+from rescind.provenance import Provenance, marking
 from rescind.resources import Adapter, Datastore, LicenseTier, Model, Resource, Source, Tenant
 from rescind.resources.content import FILES
+from rescind.resources.model import Version
 from rescind.tiers import Tiers
 from rescind.values import now
 
@@ -28,6 +30,7 @@ class View:
         self.stones_mark = self.works_mark = self.content_mark = object()
         """Each is another object whenever the tombstones, the protected works, or the token keys may have changed."""
         self._stored: dict[str, dict[str, Stored[Resource]]] = defaultdict(dict)
+        self._candidates: dict[str, Model | None] = {}
         self._builds: dict[str, Builds] = {}
         self._keys: dict[str, ApiKey] = {}
         self._key_digests: dict[str, str] = {}
@@ -38,6 +41,9 @@ class View:
             self.tombstones.put(tombstone)
         for stored in changes.stored:
             self._stored[stored.resource.kind][stored.resource.name] = stored
+            if isinstance(model := stored.resource, Model):
+                self._stored[model.kind][model.name] = replace(stored, resource=model.served())
+                self._candidates[model.name] = model.candidate() if model.is_held and not stored.deleted else None
         if any(isinstance(stored.resource, LicenseTier) for stored in changes.stored):
             self.tiers = Tiers(self.listed(LicenseTier))
         sources = (stored.resource for stored in changes.stored if isinstance(stored.resource, Source))
@@ -71,6 +77,20 @@ class View:
 
     def id_of(self, resource: Resource) -> int:
         return self._stored[resource.kind][resource.name].id
+
+    def candidate(self, model: str) -> Model | None:
+        """The version that waits at its release gate. `find` gives the one that takes traffic."""
+        return self._candidates.get(model)
+
+    def marks(self, version: Version) -> list[Tombstone]:
+        """The Revocations whose content is in its weights."""
+        return self.tombstones.covering(Provenance(weights=marking(version.lineage)))
+
+    def ends(self, version: Version) -> datetime | None:
+        """When it retires, or must have been trained again."""
+        return min(
+            filter(None, [version.retires, *(one.schedule.retrain_by for one in self.marks(version))]), default=None
+        )
 
     def builds(self, adapter: str) -> Builds:
         return self._builds.get(adapter) or Builds(adapter=adapter)

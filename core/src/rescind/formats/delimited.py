@@ -20,13 +20,18 @@ csv.field_size_limit(limits.DOCUMENT_CHARACTERS)
 
 
 def read(file: File) -> Iterator[Parsed]:
-    text = file.text()
+    delimiter, found = rows(file.text())
+    file.settings.append(f"delimiter={delimiter!r}")
+    yield from tables.read(file, {"": found})
+
+
+def rows(text: str) -> tuple[str, Iterator[list[str]]]:
+    """With the delimiter."""
     if declared := re.match(r'"?sep=(.)"?\n', text):
         delimiter, text = declared[1], text[declared.end() - 1 :]
     else:
         delimiter = max(DELIMITERS, key=lambda one: _fit(text[: limits.MIB], one))
-    file.settings.append(f"delimiter={delimiter!r}")
-    yield from tables.read(file, {"": _rows(text, delimiter)})
+    return delimiter, _rows(text, delimiter)
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:

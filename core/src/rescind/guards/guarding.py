@@ -7,14 +7,14 @@ from rescind.guards.personal import PersonalDataGuard
 from rescind.guards.quotes import Generate, QuoteGuard, quotable
 from rescind.guards.repetition import RepetitionGuard
 from rescind.guards.verdicts import Findings, Pieces
-from rescind.guards.works import Reach, Works
+from rescind.guards.works import Reach
 from rescind.resources.model import Guards
 from rescind.retrieval import Hit, excerpts
 
 
 class Guarding:
-    def __init__(self, settings: Guards, works: Works, findings: Findings) -> None:
-        self.settings, self.indexed, self._findings = settings, [Reach(works)], findings
+    def __init__(self, settings: Guards, works: Sequence[Reach], findings: Findings) -> None:
+        self.settings, self.indexed, self._findings = settings, [*works], findings
         self.repetition = RepetitionGuard(settings.repetition, findings)
         self._personal = PersonalDataGuard(settings.personal_data, findings)
 

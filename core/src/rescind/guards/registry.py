@@ -2,15 +2,17 @@
 
 import asyncio
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from rescind.fence import Fence, View
-from rescind.guards.works import Works
-from rescind.ledger import fingerprints, tokens
+from rescind.guards.works import Reach, Works
+from rescind.ledger import fingerprints, remnants, tokens
 from rescind.ledger.transaction import pages
 from rescind.platform import Platform
 from rescind.provenance import Provenance
-from rescind.resources import Source
+from rescind.resources import Model, Source
 from rescind.resources.content import PROTECTED_LIMIT
+from rescind.resources.model import Guards
 
 PAGE_WORKS = 64
 
@@ -41,6 +43,9 @@ class Registry(ABC):
     @abstractmethod
     async def _listed(self, view: View) -> Listed: ...
 
+    async def _opened(self, versions: Sequence[int]) -> dict[int, bytes]:
+        return await self._ledger.run(fingerprints.opened, versions)
+
     async def _load(self) -> None:
         view, table = self._fence.view, self._works.table
         marks = self._mark(view), view.stones_mark
@@ -49,7 +54,7 @@ class Registry(ABC):
         limits = {version: limit for version, (one, limit) in self._live.items() if not view.blocking(one)}
         new: dict[int, bytes] = {}
         for page in pages([*limits.keys() - table.versions], PAGE_WORKS):
-            new |= await self._ledger.run(fingerprints.opened, page)
+            new |= await self._opened(page)
         table = await asyncio.to_thread(table.revised, limits, new) if limits or table.versions else table
         self._works.use(table, limits, {version: self._live[version][0].source for version in limits})
         self._marks = marks
@@ -86,3 +91,31 @@ class Copyable(Registry):
         return {
             version: (one, limit) for version, one in live.items() if (limit := limits.get((one.source, one.licenses)))
         }
+
+
+class Remnants(Registry):
+    """Revoked works that are in the weights of a Model which goes on serving."""
+
+    def _mark(self, view: View) -> object:
+        return view.stones_mark
+
+    async def _listed(self, view: View) -> Listed:
+        return dict.fromkeys(await self._ledger.run(remnants.listed), (Provenance(), PROTECTED_LIMIT))
+
+    async def _opened(self, versions: Sequence[int]) -> dict[int, bytes]:
+        return await self._ledger.run(remnants.opened, versions)
+
+
+class Registries:
+    def __init__(self, platform: Platform, fence: Fence) -> None:
+        self.protected, self._platform, self._fence = Protected(platform, fence), platform, fence
+        self._remnants: Remnants | None = None
+
+    async def of(self, model: Model | None) -> tuple[Guards, list[Reach]]:
+        """Its guards, and the works that they keep out. A receipt relies on those of a marked Model."""
+        guards, works = model.spec.guards if model else Guards(), [Reach(await self.protected.current())]
+        if not (model and any(map(self._fence.view.marks, model.versions))):
+            return guards, works
+        self._remnants = self._remnants or Remnants(self._platform, self._fence)
+        enforced = guards.model_copy(update={"quotes": guards.quotes.model_copy(update={"mode": "Enforce"})})
+        return enforced, [*works, Reach(await self._remnants.current())]

@@ -92,6 +92,9 @@ class EdgeIndex:
     async def read(self, name: str, ids: Sequence[int]) -> list[Point]:
         return cast(list[Point], await self._call(name, "read", ids))
 
+    async def texts(self, name: str, ids: Sequence[int]) -> dict[int, bytes]:
+        return cast(dict[int, bytes], await self._call(name, "texts", ids))
+
     async def ids(self, name: str) -> Ids:
         return cast(Ids, await self._call(name, "ids"))
 

@@ -54,7 +54,7 @@ class Point:
     @classmethod
     def stored(cls, id: Any, vectors: Any, payload: Any) -> Point:
         terms = Terms(vectors[SPARSE].indices, vectors[SPARSE].values) if SPARSE in vectors else Terms([], [])
-        dense, text = np.array(vectors[DENSE], np.float32), base64.b64decode(payload[TEXT])
+        dense, text = np.array(vectors[DENSE], np.float32), text_in(payload)
         return cls(id, payload[SOURCE], dense, terms, text, tuple(payload[TAGS]))
 
     @classmethod
@@ -129,12 +129,19 @@ class Index(Protocol):
 
     async def read(self, name: str, ids: Sequence[int]) -> list[Point]: ...
 
+    async def texts(self, name: str, ids: Sequence[int]) -> dict[int, bytes]:
+        """Their sealed text alone, which leaves the vectors on the disk."""
+
     async def ids(self, name: str) -> Ids: ...
 
     async def scan(self, key: bytes, traces: bytes) -> NDArray[np.bool_] | None:
         """For each trace, whether its vector is in any of the index's files. None where they are out of reach."""
 
     async def aclose(self) -> None: ...
+
+
+def text_in(payload: Any) -> bytes:
+    return base64.b64decode(payload[TEXT])
 
 
 def version_of[IdOrIds: (int, Ids)](point: IdOrIds) -> IdOrIds:

@@ -4,6 +4,7 @@ A server keeps deleted points in its log and in small segments at any setting. S
 the rebuild copies the survivors into it.
 """
 
+import itertools
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
@@ -25,6 +26,7 @@ from rescind.index.interface import (
     Point,
     Ranking,
     Search,
+    text_in,
 )
 
 REQUEST_POINTS = 256  # well inside the server's 32 MB a request
@@ -109,12 +111,17 @@ class ServerIndex:
         return dense, sparse
 
     async def read(self, name: str, ids: Sequence[int]) -> list[Point]:
-        points = []
+        return [Point.stored(one.id, one.vector, one.payload) for one in await self._records(name, ids, True)]
+
+    async def texts(self, name: str, ids: Sequence[int]) -> dict[int, bytes]:
+        return {one.id: text_in(one.payload) for one in await self._records(name, ids, False)}
+
+    async def _records(self, name: str, ids: Sequence[int], with_vectors: bool) -> list[Any]:
+        records = []
         async with self._reaching(name):
-            for start in range(0, len(ids), REQUEST_POINTS):
-                records = await self._client.retrieve(name, ids[start : start + REQUEST_POINTS], with_vectors=True)
-                points += [Point.stored(record.id, record.vector, record.payload) for record in records]
-        return points
+            for some in itertools.batched(ids, REQUEST_POINTS, strict=False):
+                records += await self._client.retrieve(name, [*some], with_vectors=with_vectors)
+        return records
 
     async def ids(self, name: str) -> Ids:
         found: list[Any] = []

@@ -5,7 +5,7 @@ Edge holds the GIL while it works, so long reads and writes go in small steps be
 
 import asyncio
 import sys
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 import qdrant_edge as edge
 
 from rescind import files, processes, rpc
-from rescind.index.interface import DENSE, FILTERED, SOURCE, SPARSE, Health, Ids, Point, Ranking, Search
+from rescind.index.interface import DENSE, FILTERED, SOURCE, SPARSE, Health, Ids, Point, Ranking, Search, text_in
 
 UNFLUSHED = "unflushed"
 """A file that is there during a write. If it outlasts the process, the shard may hold vectors that it does not list."""
@@ -69,13 +69,17 @@ class Shard:
         )
 
     async def read(self, ids: Sequence[int]) -> list[Point]:
-        points = []
+        return [Point.stored(one.id, one.vector, one.payload) async for one in self._records(ids, True)]
+
+    async def texts(self, ids: Sequence[int]) -> dict[int, bytes]:
+        return {one.id: text_in(one.payload) async for one in self._records(ids, False)}
+
+    async def _records(self, ids: Sequence[int], with_vectors: bool) -> AsyncIterator[Any]:
         for start in range(0, len(ids), STEP_POINTS):
             if start:
                 await asyncio.sleep(STEP_PAUSE)
-            records = self._shard.retrieve([*ids[start : start + STEP_POINTS]], True, True)
-            points += [Point.stored(record.id, record.vector, record.payload) for record in records]
-        return points
+            for record in self._shard.retrieve([*ids[start : start + STEP_POINTS]], True, with_vectors):
+                yield record
 
     async def ids(self) -> Ids:
         found: list[Ids] = []

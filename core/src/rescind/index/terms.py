@@ -9,9 +9,9 @@ from qdrant_edge import Bm25, Bm25Config, SparseVector
 
 from rescind import sealing
 from rescind.index.interface import Terms
+from rescind.letters import UNSPACED
 
 AVERAGE_TERMS = 100
-UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 
 _BM25 = Bm25(Bm25Config(k=0.9, b=0.4, avg_len=AVERAGE_TERMS, ascii_folding=True))
 

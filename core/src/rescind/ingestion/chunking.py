@@ -34,9 +34,10 @@ WINDOW_CHUNKS = 4
 def passages(parsed: Parsed, budget: int, tokenize: Tokenize) -> Iterator[Passage]:
     """None crosses a page, so that a citation's page is right."""
     for number, page in enumerate(parsed.pages, 1):
-        starts, sections = _sections(page)
+        (starts, sections), end = _sections(page), 0
         for start, text in chunks(page, budget, tokenize):
-            yield Passage(text, number if parsed.is_paged else None, sections[bisect_right(starts, start) - 1])
+            gap, end = page[end:start] if end else f"\n\n{page[:start]}", start + len(text)
+            yield Passage(text, number if parsed.is_paged else None, sections[bisect_right(starts, start) - 1], gap)
 
 
 def chunks(text: str, budget: int, tokenize: Tokenize) -> Iterator[tuple[int, str]]:

@@ -30,7 +30,7 @@ async def document(platform: Platform, hold: Hold, source: Source, copy: Copy) -
     (original,), key = opened, platform.digest_key
     hold.depend([original.provenance])
     await hold.cleared()
-    stored = (await passages_of(platform, opened))[copy.version]
+    stored = (await passages_of(platform, opened, with_vectors=True))[copy.version]
     if len(stored.passages) < original.version.chunks:
         raise Unavailable("The index has lost this file's text. Upload it again.")
     details = original.details.model_copy(update={"metadata": copy.metadata, "batch": copy.batch, "added_at": now()})

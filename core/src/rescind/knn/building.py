@@ -72,7 +72,7 @@ class Builder:
         model = view.find(Model, wanted.model)
         if model is None or not model.status.holds(conditions.READY):
             return None
-        basis = await asyncio.wait_for((engine := self._engine(model.name)).basis(), TURN_SECONDS)
+        basis = await asyncio.wait_for((engine := self._engine(model.slot)).basis(), TURN_SECONDS)
         if store is None or store.weights != basis.weights:
             store = Store(name, await ledger.run(tokens.new_name), basis.weights, basis.dimensions)
             await ledger.run(tokens.begin, name, store)

@@ -15,8 +15,7 @@ from rescind.ledger import outbox, resources
 from rescind.ledger.schema import api_keys
 from rescind.ledger.transaction import Topic, Transaction
 from rescind.resources import Source, Tenant
-from rescind.resources.base import Name
-from rescind.values import Value, now
+from rescind.values import Name, Value, now
 
 NONE = ""
 """The digest of a key that was taken away. Its row stays, so that followers hear of that."""

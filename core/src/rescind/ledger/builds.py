@@ -6,11 +6,11 @@ from datetime import datetime
 from sqlalchemy import func, select
 
 from rescind.findings import Estimate
-from rescind.ledger import catalog, parts, tombstones
+from rescind.ledger import catalog, parts, resources, tombstones
 from rescind.ledger.schema import adapters, runs, subjects, versions
 from rescind.ledger.transaction import Topic, Transaction
 from rescind.provenance import Provenance
-from rescind.resources.adapter import HeldOut
+from rescind.resources.adapter import Adapter, HeldOut
 from rescind.values import Value
 
 
@@ -54,6 +54,8 @@ class Builds(Value):
     """Oldest first. Earlier ones stay for the requests that began with them, and for a withdrawal."""
     published: list[int] = []
     """The parts that the current one had."""
+    released: int | None = None
+    """The last that passed its release gate, or needed to pass none."""
 
     @property
     def latest(self) -> Build | None:
@@ -102,8 +104,16 @@ def publish(tx: Transaction, adapter: str, build: Build, known: int) -> bool:
     for tombstone in tombstones.touching(tx, [bound]).covering(bound):
         replays = {adapter: (build.stages_trained, build.stages)} | tombstones.evidence(tx, tombstone.name).replays
         tombstones.note(tx, tombstone.name, tombstones.Evidence(replays=replays))
-    put(tx, Builds(adapter=adapter, current=build.id, kept=[*earlier, build], published=build.parts))
+    is_gated = (declared := resources.find(tx, Adapter, adapter)) and declared.spec.release_gate
+    now = {"current": build.id, "released": before.released if is_gated else build.id}
+    put(tx, before.model_copy(update={**now, "kept": [*earlier, build], "published": build.parts}))
     return True
+
+
+def release(tx: Transaction, adapter: str, id: int) -> None:
+    tx.lock()
+    if (builds := get(tx, adapter)).current == id != builds.released:
+        put(tx, builds.model_copy(update={"released": id}))
 
 
 def amend(tx: Transaction, /, adapter: str, id: int, **changes: object) -> None:
@@ -125,7 +135,7 @@ def declare(tx: Transaction, adapter: str, sources: Sequence[str]) -> None:
 def stand_down(tx: Transaction, adapter: str) -> None:
     tx.lock()
     if (builds := get(tx, adapter)).current:
-        put(tx, builds.model_copy(update={"current": None}))
+        put(tx, builds.model_copy(update={"current": None, "released": None}))
 
 
 def drop(tx: Transaction, adapter: str, doomed: Set[int]) -> list[Build]:

@@ -121,6 +121,11 @@ def covered_by(selector: Selector) -> ColumnElement[bool]:
     return and_(or_(false(), *(term for given, term in terms if given)), *(limit for given, limit in limits if given))
 
 
+def taken_by(selector: Selector, tombstone: str) -> ColumnElement[bool]:
+    """After an erasure too, when the subjects' tags have gone."""
+    return covered_by(selector) | (versions.c.tombstone == tombstone)
+
+
 def matching(tx: Transaction, selector: Selector) -> list[Version]:
     return _versions(tx, select(*COLUMNS).where(UNERASED, covered_by(selector)))
 

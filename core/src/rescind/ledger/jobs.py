@@ -22,20 +22,22 @@ class Kind(StrEnum):
     INSPECT = "inspect"
     REEMBED = "reembed"
     TOKENS = "tokens"
+    GUARD = "guard"
     PREPARE = "prepare"
     SYNC = "sync"
     IMPORT = "import"
     TRAIN = "train"
     COMPARE = "compare"
+    AUDIT = "audit"
 
     @property
     def lanes(self) -> list[str]:
-        """Syncs have several, so that a long one holds up few others."""
-        if self == Kind.SYNC:
-            return [f"sync-{number}" for number in range(SYNC_LANES)]
+        """Syncs and audits have several, so that a long one holds up few others."""
+        if self in (Kind.SYNC, Kind.AUDIT):
+            return [f"{self}-{number}" for number in range(SYNC_LANES)]
         if self == Kind.TRAIN:
             return [f"training-{number}" for number in range(TRAINING_LANES)]
-        return [self.value if self in (Kind.PREPARE, Kind.IMPORT, Kind.COMPARE) else "rebuild"]
+        return [self.value if self in (Kind.GUARD, Kind.PREPARE, Kind.IMPORT, Kind.COMPARE) else "rebuild"]
 
 
 FOR_ADAPTERS = (Kind.IMPORT, Kind.TRAIN, Kind.COMPARE)

@@ -20,6 +20,7 @@ DIGESTS = "digests"
 SIGNING = "signing"
 TRACES = "traces"
 
+OWNERS = {"versions": "source", "parts": "adapter", "findings": "audit"}
 RING_SIZE = 1024
 MARK = b"\xf5rescind-key\x01"
 """Precedes each wrapped key, so that a scan of the database's files can find every copy."""
@@ -70,8 +71,7 @@ def drop(tx: Transaction, purpose: str) -> None:
 
 
 def with_room(tx: Transaction, owner: str, members: Table = versions) -> Ring:
-    """The owner is a Source, or an Adapter whose parts are the members."""
-    purpose = f"{'source' if members is versions else 'adapter'}:{owner}"
+    purpose = f"{OWNERS[members.name]}:{owner}"
     for ring in newest_first(tx, purpose, 1):
         if tx(select(func.count()).where(members.c.ring == ring.id)).scalar_one() < RING_SIZE:
             return ring

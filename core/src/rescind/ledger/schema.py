@@ -167,6 +167,33 @@ keyed = Table(
 
 projections = Table("projections", metadata, _key("weights"), _column("matrix", LargeBinary))
 
+exports = Table("exports", metadata, _key("id", BigInteger), _column("record", JSON))
+exported = Table("exported", metadata, _key("version", BigInteger), _key("export", BigInteger))
+
+remnants = Table("remnants", metadata, _key("tombstone"), _key("version", BigInteger), _column("sealed", LargeBinary))
+
+audits = Table("audits", metadata, _key("name"), _column("record", JSON))
+trials = Table(
+    "trials",
+    metadata,
+    _key("audit"),
+    _key("number", BigInteger),
+    _column("place", JSON),
+    _column("outcome", JSON(none_as_null=True), nullable=True),
+)
+disclosures = Table("disclosures", metadata, _key("version", BigInteger), _key("audit"))
+findings = Table(
+    "findings",
+    metadata,
+    _key("id", BigInteger),
+    _column("audit", index=True),
+    _column("provenance", JSON),
+    _column("ring", BigInteger, nullable=True, index=True),
+    _column("key", LargeBinary, nullable=True),
+    _column("details", LargeBinary, nullable=True),
+)
+finding_terms = Table("finding_terms", metadata, _key("term"), _key("finding", BigInteger))
+
 traces = Table("traces", metadata, _key("version", BigInteger), _column("data", LargeBinary))
 
 collections = Table(

@@ -38,6 +38,8 @@ class Schedule(Value):
     window_ends: datetime
     rebuild_threshold: float
     adapters: AdapterPolicy = AdapterPolicy()
+    retrain_by: datetime | None = None
+    """For Models that were trained on the target, if they go on serving."""
 
 
 class Tombstone(Value):
@@ -84,6 +86,7 @@ class Evidence(Value):
     found_before: list[bool | None] = []
     has_failed: bool = False
     parts: list[int] = []
+    findings: list[int] = []
     adapters: dict[str, Lost] = {}
     replays: dict[str, tuple[int, int]] = {}
     """For each adapter, how many stages its first build without the target had to train, and how many it has."""

@@ -26,13 +26,15 @@ def unverified_payload(envelope: str | bytes) -> bytes:
     return _parts(envelope)[0]
 
 
-def verify(envelope: str | bytes, trusted: Sequence[Ed25519PublicKey]) -> tuple[bytes, Ed25519PublicKey]:
-    payload, signer, signature = _parts(envelope)
+def verify(
+    envelope: str | bytes, trusted: Sequence[Ed25519PublicKey], noun: str = "receipt"
+) -> tuple[bytes, Ed25519PublicKey]:
+    payload, signer, signature = _parts(envelope, noun)
     key = next((key for key in trusted if keys.key_id(key) == signer), None)
     if key is None:
-        raise Invalid("The receipt does not verify: it was not signed with this key.", "bad_signature")
+        raise Invalid(f"The {noun} does not verify: it was not signed with this key.", "bad_signature")
     if not keys.signed(key, signature, pre_authentication(PAYLOAD_TYPE, payload)):
-        raise Invalid("The receipt does not verify: it was changed after it was signed.", "bad_signature")
+        raise Invalid(f"The {noun} does not verify: it was changed after it was signed.", "bad_signature")
     return payload, key
 
 
@@ -44,7 +46,7 @@ def _envelope(payload: bytes, signer: str, signature: bytes) -> dict[str, Any]:
     }
 
 
-def _parts(envelope: str | bytes) -> tuple[bytes, str, bytes]:
+def _parts(envelope: str | bytes, noun: str = "receipt") -> tuple[bytes, str, bytes]:
     """Base64 has spare bits and JSON has room for more fields. Neither may carry a change that goes unnoticed."""
     try:
         given = json.loads(envelope)
@@ -54,4 +56,4 @@ def _parts(envelope: str | bytes) -> tuple[bytes, str, bytes]:
             return parts
     except ValueError, KeyError, TypeError, RecursionError:
         pass
-    raise Invalid("The receipt does not verify: it is not an intact DSSE envelope.", "bad_signature")
+    raise Invalid(f"The {noun} does not verify: it is not an intact DSSE envelope.", "bad_signature")

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
 
@@ -9,7 +10,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from rescind.ledger import Transaction, outbox, receipts, rings
 from rescind.receipts import checkpoints, dsse, keys, merkle
-from rescind.receipts.statement import Inclusion, Receipt, Times, canonical, log_entry, statement
+from rescind.receipts.statement import Inclusion, Receipt, Times, canonical, in_toto, log_entry, statement
+from rescind.values import Value
 
 
 def issue(tx: Transaction, receipt: Receipt) -> None:
@@ -27,6 +29,11 @@ def issue(tx: Transaction, receipt: Receipt) -> None:
     envelope = dsse.sign(canonical(statement(receipt.model_copy(update={"log": log}))), key)
     receipts.add(tx, receipt.revocation, position, envelope, new)
     receipts.journal(tx, receipt.revocation, envelope)
+
+
+def attest(tx: Transaction, type: str, subjects: Mapping[str, str], said: Value) -> str:
+    """Sign something that is no receipt, and enters no log. Each subject is a name and its SHA-256."""
+    return dsse.sign(canonical(in_toto(type, subjects, said)), _signing_key(tx))
 
 
 def restore(tx: Transaction, name: str, envelope: str) -> None:

@@ -1,6 +1,8 @@
 """A receipt in plain sentences, for a terminal or as one HTML page."""
 
 import html
+import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +16,7 @@ h1, h2 { font-family: system-ui, sans-serif; line-height: 1.25 }
 h1 { font-size: 1.6rem } h2 { font-size: 1.05rem; margin: 2rem 0 .4rem; break-after: avoid }
 h1 + p { font-size: 1.15rem; border-left: 4px solid #1b1b1b; padding-left: 1rem }
 li, p { overflow-wrap: anywhere } li { margin: .3rem 0 }
+figure { margin: 2rem 0; font: .9rem system-ui, sans-serif }
 pre { font-size: .65rem; white-space: pre-wrap; word-break: break-all; background: #f3f3f3; padding: .75rem }
 """
 
@@ -22,6 +25,14 @@ pre { font-size: .65rem; white-space: pre-wrap; word-break: break-all; backgroun
 class Section:
     heading: str
     sentences: list[str]
+
+
+@dataclass(frozen=True)
+class Signed:
+    noun: str
+    command: str
+    envelope: str
+    public_keys: str
 
 
 def counted(count: int, noun: str) -> str:
@@ -79,25 +90,39 @@ def sections(receipt: Receipt) -> list[Section]:
 
 
 def page(receipt: Receipt, envelope: str, public_keys: str) -> str:
+    signed = Signed("receipt", "rescind receipt verify", envelope, public_keys)
+    return html_page(f'Receipt for "{receipt.revocation}"', headline(receipt), sections(receipt), signed)
+
+
+def html_page(title: str, lead: str, parts: Sequence[Section], signed: Signed, figures: str = "") -> str:
     """Loads nothing and runs nothing. The signed envelope is on it, as the page itself proves nothing."""
-    title = html.escape(f'Receipt for "{receipt.revocation}"')
+    title, noun = html.escape(title), signed.noun
     body = "".join(
         f"<h2>{html.escape(section.heading)}</h2><ul>"
         + "".join(f"<li>{html.escape(sentence)}</li>" for sentence in section.sentences)
         + "</ul>"
-        for section in sections(receipt)
+        for section in parts
     )
     return (
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
-        f"<style>{STYLE}</style><h1>{title}</h1><p>{html.escape(headline(receipt))}</p>{body}"
-        "<h2>How to check this receipt</h2><p>Only the envelope below is signed; the words above are drawn from it. "
-        "Save it as <code>receipt.json</code>, confirm the public key with its issuer, "
+        f"<style>{STYLE}</style><h1>{title}</h1><p>{html.escape(lead)}</p>{figures}{body}"
+        f"<h2>How to check this {noun}</h2><p>Only the envelope below is signed; the words above are drawn from it. "
+        f"Save it as <code>{noun}.json</code>, confirm the public key with its issuer, "
         "save that as <code>key.pem</code>, "
-        "and run <code>rescind receipt verify receipt.json --key key.pem</code>.</p>"
-        f'<pre id="key">{html.escape(public_keys)}</pre><pre id="envelope">{html.escape(envelope)}</pre></html>\n'
+        f"and run <code>{signed.command} {noun}.json --key key.pem</code>.</p>"
+        f'<pre id="key">{html.escape(signed.public_keys)}</pre>'
+        f'<pre id="envelope">{html.escape(signed.envelope)}</pre></html>\n'
     )
+
+
+def plain_page(title: str, lead: str, parts: Sequence[Section]) -> str:
+    paragraphs = [title, textwrap.fill(lead, 100)]
+    for section in parts:
+        bullets = [textwrap.fill(s, 100, initial_indent="  - ", subsequent_indent="    ") for s in section.sentences]
+        paragraphs.append("\n".join([section.heading, *bullets]))
+    return "\n\n".join(paragraphs)
 
 
 def _request(receipt: Receipt) -> list[str]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import secrets
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal
 
@@ -58,13 +59,15 @@ class Receipt(Value):
 
 def statement(receipt: Receipt) -> dict[str, Any]:
     about = canonical([receipt.installation, receipt.revocation, receipt.target])
+    return in_toto(PREDICATE_TYPE, {f"revocation/{receipt.revocation}": hashlib.sha256(about).hexdigest()}, receipt)
+
+
+def in_toto(type: str, subjects: Mapping[str, str], said: Value) -> dict[str, Any]:
     return {
         "_type": STATEMENT_TYPE,
-        "subject": [
-            {"name": f"revocation/{receipt.revocation}", "digest": {"sha256": hashlib.sha256(about).hexdigest()}}
-        ],
-        "predicateType": PREDICATE_TYPE,
-        "predicate": receipt.plain(),
+        "subject": [{"name": name, "digest": {"sha256": digest}} for name, digest in subjects.items()],
+        "predicateType": type,
+        "predicate": said.plain(),
     }
 
 

@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
@@ -31,6 +32,16 @@ def verify(envelope: str | bytes, trusted: Sequence[Ed25519PublicKey]) -> Verifi
         if merkle.includes(checkpoint.root, checkpoint.size, receipt.log.position, leaf, proof):
             return Verified(receipt, checkpoint)
     raise Invalid("The receipt does not verify: it is not in the log that it names.", "bad_signature")
+
+
+def attested(
+    envelope: str | bytes, trusted: Sequence[Ed25519PublicKey], type: str, noun: str
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """What an export's manifest or an Audit's report says, and the SHA-256 of each of its subjects."""
+    said = json.loads(dsse.verify(envelope, trusted, noun)[0])
+    if said.get("predicateType") != type:
+        raise Invalid(f"The signature is good, but this is no {noun} that this Rescind knows.")
+    return said["predicate"], {one["name"]: one["digest"]["sha256"] for one in said["subject"]}
 
 
 def verify_growth(

@@ -1,13 +1,13 @@
 """The resource that is one tenant's LoRA weights."""
 
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from rescind.findings import Estimate
-from rescind.resources.base import Instant, Name, Note, Resource, Status
+from rescind.resources.base import Instant, Note, Resource, Status
 from rescind.resources.content import Address
-from rescind.values import Value
+from rescind.values import Name, Value
 
 
 class Training(Value):
@@ -57,6 +57,8 @@ class AdapterSpec(Value):
     """How it is trained here. Unless there is an `import`, `{}` is assumed."""
     import_: Import | None = Field(None, alias="import")
     """A PEFT adapter that was trained elsewhere. It cannot be retrained, so a Revocation retires it."""
+    release_gate: list[Name] = Field([], max_length=20)
+    """Audits that new weights must pass before they take traffic. The last ones serve meanwhile, unless revoked."""
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -67,6 +69,11 @@ class AdapterSpec(Value):
     @property
     def settings(self) -> Training:
         return self.training or Training()
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """All that bears on the weights."""
+        return {name: value for name, value in self.plain().items() if name != "releaseGate"}
 
 
 class HeldOut(Value):

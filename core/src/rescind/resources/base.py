@@ -1,24 +1,14 @@
 """What all resources share."""
 
-import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, Final, Literal
 
 from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
 
-from rescind.values import Value, now
+from rescind.values import Name, Value, now
 
 API_VERSION: Final = "rescind.dev/v1alpha1"
 KUBERNETES_METADATA = ("namespace", "uid", "resourceVersion", "managedFields", "ownerReferences", "finalizers")
-NAME = r"[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?"
-
-
-def _name(text: str) -> str:
-    if not re.fullmatch(NAME, text):
-        raise ValueError(
-            'a name is up to 63 lower-case letters, digits, "-" and ".", with a letter or digit at each end'
-        )
-    return text
 
 
 def _instant(moment: datetime) -> datetime:
@@ -27,9 +17,6 @@ def _instant(moment: datetime) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-Name = Annotated[
-    str, AfterValidator(_name), WithJsonSchema({"type": "string", "pattern": f"^{NAME}$", "maxLength": 63})
-]
 Instant = Annotated[datetime, AfterValidator(_instant), WithJsonSchema({"type": "string", "maxLength": 40})]
 Note = Annotated[str, Field(min_length=1, max_length=2000, coerce_numbers_to_str=True)]
 
@@ -64,7 +51,8 @@ class Status(Value):
     observed_generation: int | None = None
     """The generation of the spec that this status is about."""
     conditions: list[Condition] = []
-    """`Ready`, and for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`. `Stalled` needs a person."""
+    """`Ready`; for a Revocation also `Blocked`, `Erased`, `Verified` and `Overdue`; for an Audit `Passed`; and
+    `Released` behind a release gate. `Stalled` needs a person."""
 
     def condition(self, type: str) -> Condition | None:
         return next((condition for condition in self.conditions if condition.type == type), None)

@@ -12,6 +12,12 @@ ERASED = "Erased"
 VERIFIED = "Verified"
 """Each probe that could run found nothing of the target, and did find its control."""
 
+RELEASED = "Released"
+"""The newest version of a Model or Adapter has passed its release gate."""
+
+PASSED = "Passed"
+"""An Audit of the newest version has ended within its limit."""
+
 OVERDUE = "Overdue"
 """The deadline passed before the receipt was signed."""
 

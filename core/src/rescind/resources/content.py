@@ -5,9 +5,9 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
-from rescind.resources.base import Instant, Name, Note, Resource, Status
+from rescind.resources.base import Instant, Note, Resource, Status
 from rescind.resources.revocation import Duration
-from rescind.values import Value
+from rescind.values import Name, Value
 
 Place = Literal["weights", "adapter", "datastore"]
 

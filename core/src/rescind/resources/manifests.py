@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from rescind.errors import Invalid, NotFound
 from rescind.resources.adapter import Adapter
+from rescind.resources.audit import Audit
 from rescind.resources.base import API_VERSION, Resource
 from rescind.resources.content import PROTECTED_FROM_ALL, Datastore, LicenseTier, Source, Tenant
 from rescind.resources.model import Model
@@ -16,7 +17,7 @@ from rescind.values import problems
 
 KINDS: dict[str, type[Resource]] = {
     kind.__name__: kind
-    for kind in (RevocationPolicy, LicenseTier, Tenant, Datastore, Source, Model, Adapter, Revocation)
+    for kind in (RevocationPolicy, LicenseTier, Tenant, Datastore, Source, Model, Adapter, Audit, Revocation)
 }
 SHORT_NAMES = {
     "policy": "revocationpolicy",
@@ -27,6 +28,7 @@ SHORT_NAMES = {
     "src": "source",
     "mdl": "model",
     "lora": "adapter",
+    "adt": "audit",
     "rev": "revocation",
 }
 

@@ -1,12 +1,14 @@
 """The resource that serves a language model."""
 
+import hashlib
 from datetime import datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from rescind.resources.base import Name, Resource, Status
-from rescind.values import Value
+from rescind.provenance import BASE, EXPORT, TIER
+from rescind.resources.base import Instant, Resource, Status
+from rescind.values import Name, Value, now
 
 RetrievalMode = Literal["Context", "KNN", "Both"]
 
@@ -123,11 +125,36 @@ class Autoscaling(Value):
     """How many running requests each replica should have."""
 
 
-class ModelSpec(Value):
-    base: str = Field(min_length=1)
+class Version(Value):
+    base: str = Field(min_length=1, max_length=500)
     """A Hugging Face repository or an absolute folder with safetensors weights and a chat template."""
     trained_on: list[Name] = []
     """The tiers that the weights were trained on, where that is known. Each must allow `weights`."""
+    exports: list[Name] = []
+    """The exports that they were trained on. With neither these nor tiers, their provenance is unknown."""
+    retires: Instant | None = None
+    """When these weights stop being served."""
+    engine: Engine = Engine()
+    """Settings whose change restarts the engine."""
+
+    @property
+    def lineage(self) -> tuple[str, ...]:
+        return BASE + self.base, *(EXPORT + name for name in self.exports), *(TIER + name for name in self.trained_on)
+
+    @property
+    def digest(self) -> str:
+        return version_digest(self.base, self.engine)
+
+    @property
+    def own_fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in Version.model_fields}
+
+
+def version_digest(base: str, engine: Engine) -> str:
+    return hashlib.sha256(f"{base} {engine.model_dump_json(exclude_defaults=True)}".encode()).hexdigest()[:16]
+
+
+class ModelSpec(Version):
     datastores: list[Name] = []
     """Where the Model retrieves from. With none, it answers from its weights alone."""
     retrieval: Retrieval = Retrieval()
@@ -140,8 +167,8 @@ class ModelSpec(Value):
     """On a cluster, each that has no GPU takes a pod. On one machine, a change restarts the engine."""
     autoscaling: Autoscaling | None = None
     """Adds replicas under load, as far as there is room. Turning it on or off restarts the engine."""
-    engine: Engine = Engine()
-    """Settings whose change restarts the engine."""
+    release_gate: list[Name] = Field([], max_length=20)
+    """Audits that a new `base` or `engine` must pass before it takes traffic. The last one serves meanwhile."""
 
     @model_validator(mode="after")
     def _room_to_scale(self) -> Self:
@@ -150,9 +177,30 @@ class ModelSpec(Value):
         return self
 
 
+class Released(Version):
+    slot: str
+    """The name of its engine."""
+    since: datetime
+
+
+class SetAside(Value):
+    slot: str
+    until: datetime
+
+
 class ModelStatus(Status):
     retry_after: datetime | None = None
     """An engine that failed is taken out, so that it holds up no other, and tried again at this time."""
+    released: Released | None = None
+    """The version that takes traffic."""
+    set_aside: SetAside | None = None
+    """The engine of a version at the gate that failed to start."""
+    provenance: Literal["Declared", "Unknown"] | None = None
+    """Whether it names the exports or tiers that it was trained on."""
+    retire_by: datetime | None = None
+    """`spec.retires` or, for weights of unknown provenance, a year after their release. Only the first stops it."""
+    retrain_by: datetime | None = None
+    """Its weights hold revoked content. It is served until then."""
 
 
 class Model(Resource):
@@ -161,3 +209,35 @@ class Model(Resource):
     kind: Literal["Model"] = "Model"
     spec: ModelSpec
     status: ModelStatus = ModelStatus()
+
+    @property
+    def slot(self) -> str:
+        return self.status.released.slot if self.status.released else self.name
+
+    @property
+    def is_held(self) -> bool:
+        """Whether the version in its spec has yet to pass the gate."""
+        released = self.status.released
+        return bool(self.spec.release_gate) and not (released and released.digest == self.spec.digest)
+
+    @property
+    def versions(self) -> list[Version]:
+        """All that may be answering."""
+        return [self.spec, *filter(None, [self.status.released])]
+
+    def served(self) -> Model:
+        """It is still held if no version has ever been released."""
+        if not (self.is_held and (released := self.status.released)):
+            return self
+        earlier = {"engine": released.engine} if released.base == self.spec.base else released.own_fields
+        return self.model_copy(update={"spec": self.spec.model_copy(update=earlier)})
+
+    def candidate(self) -> Model:
+        """As it would be once released, with an engine beside the present one. No Model's name has an underscore."""
+        slot = f"{self.name}_{hashlib.sha256(f'{self.slot} {self.spec.digest}'.encode()).hexdigest()[:8]}"
+        return self.model_copy(update={"status": self.status.model_copy(update={"released": self.release(slot)})})
+
+    def release(self, slot: str) -> Released:
+        last = self.status.released
+        since = last.since if last and last.base == self.spec.base else now()
+        return Released(**self.spec.own_fields, slot=slot, since=since)

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, mod
 
 from rescind import limits
 from rescind.provenance import DOCUMENT_NAME, normal_subject
-from rescind.resources.base import Instant, Name, Note, Resource, Status
-from rescind.values import Value
+from rescind.resources.base import Instant, Note, Resource, Status
+from rescind.values import Name, Value
 
 TARGETS = ("source", "documents", "subject", "subject_digest", "tenant", "adapter", "license", "tier")
 ONE_TARGET = "give exactly one of source, documents, subject, subjectDigest, tenant, adapter, license and tier"
@@ -131,7 +131,9 @@ class RevocationPolicySpec(Value):
     adapters: AdapterPolicy = AdapterPolicy()
     """What happens to an Adapter that saw the content."""
     weights: Literal["Stop", "Continue"] = "Stop"
-    """What happens to a Model trained on a revoked tier."""
+    """What happens to a Model trained on the content. Under `Continue`, the works are added to its quote guard."""
+    retrain_within: Duration = "P90D"
+    """How long after the request such a Model may go on serving."""
     holds: list[Hold] = Field([], max_length=1000)
     """Legal holds. Each delays every erasure that overlaps it, whatever that erasure's policy."""
 

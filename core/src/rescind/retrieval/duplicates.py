@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-from rescind.index.terms import UNSPACED, stems
+from rescind.index.terms import stems
+from rescind.letters import UNSPACED
 
 RUN = 3
 MOST_NEW = 0.1

@@ -1,27 +1,21 @@
 """An administrator's search of the text itself, in every tenant's documents, for what nobody tagged."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 from rescind.errors import Invalid
 from rescind.fence import Fence, Hold, View
 from rescind.ledger import Transaction, catalog
 from rescind.ledger.catalog import Opened
+from rescind.letters import loosely
 from rescind.platform import Platform
 from rescind.provenance import Selector
-from rescind.reading import passages_of
+from rescind.reading import PAGE_CHUNKS, PAGE_VERSIONS, passages_of
 from rescind.resources import Source
 from rescind.retrieval.hits import Described, described
 from rescind.values import Value
 
-PAGE_VERSIONS = 200
-PAGE_CHUNKS = 2000
 EXCERPT_MARGIN = 40
-PLAIN = str.maketrans(
-    {"’": "'", "‘": "'", "“": '"', "”": '"', "‐": "-", "–": "-", "—": "-", "ı": "i", "ł": "l", "ø": "o"}
-)
-MARKS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060*_`]")
 
 
 class Listed(Described):
@@ -49,7 +43,7 @@ async def listing(platform: Platform, fence: Fence, hold: Hold, source: str | No
 
 async def find(platform: Platform, fence: Fence, hold: Hold, phrases: Sequence[str], after: int) -> Page:
     """One page. Case, accents, emphasis marks and spacing are ignored, and pruned Sources are searched too."""
-    needles = [_folded(phrase) for phrase in phrases]
+    needles = [loosely(phrase) for phrase in phrases]
     if not all(needles):
         raise Invalid("A phrase to find cannot be blank.")
     # Chunks are cut at spaces where there are any, and inside a word where there are none.
@@ -61,7 +55,7 @@ async def find(platform: Platform, fence: Fence, hold: Hold, phrases: Sequence[s
     for one in searched:
         texts, details = [passage.text for passage in stored[one.version.id].passages], one.details
         text = "\0".join(
-            map(_folded, [*texts, *map(str, details.fields.values()), details.filename, details.license or ""])
+            map(loosely, [*texts, *map(str, details.fields.values()), details.filename, details.license or ""])
         )
         if match := pattern.search(text):
             excerpt = text[max(match.start() - EXCERPT_MARGIN, 0) : match.end() + EXCERPT_MARGIN]
@@ -87,10 +81,6 @@ def _releasable(fence: Fence, hold: Hold, opened: list[Opened]) -> list[Opened]:
     free = [one for one in opened if not fence.view.blocking(one.provenance)]
     hold.depend(one.provenance for one in free)
     return free
-
-
-def _folded(text: str) -> str:
-    return " ".join(MARKS.sub("", unicodedata.normalize("NFKD", text).casefold().translate(PLAIN)).split())
 
 
 def _listed(view: View, opened: Opened, excerpt: str | None = None) -> Listed:

@@ -139,9 +139,9 @@ class Retriever:
         versions = list({version_of(point) for (_, point), _ in found})
         keys, reads = await asyncio.gather(
             self._platform.ledger.run(catalog.open_versions, versions),
-            asyncio.gather(*(self._platform.index.read(collection, points) for collection, points in wanted.items())),
+            asyncio.gather(*(self._platform.index.texts(collection, points) for collection, points in wanted.items())),
         )
-        sealed = {point.id: point.text for points in reads for point in points}
+        sealed = {point: text for texts in reads for point, text in texts.items()}
         servable = {opened.version.id: opened for opened in keys if self.may_serve(opened, reader)}
         hold.depend(opened.provenance for opened in servable.values())
         return [

@@ -15,6 +15,7 @@ from rescind.ledger.catalog import Version
 from rescind.ledger.collections import Collection
 from rescind.ledger.transaction import pages
 from rescind.platform import Platform
+from rescind.revocation.audit_findings import AuditFindings
 from rescind.revocation.fingerprints import Fingerprints
 from rescind.revocation.scope import Scope
 from rescind.revocation.token_keys import TokenKeys
@@ -210,5 +211,5 @@ class Keys:
         )
 
 
-ARTIFACTS: tuple[Artifact, ...] = (Caches(), Chunks(), TokenKeys(), Fingerprints(), Keys(), Weights())
+ARTIFACTS: tuple[Artifact, ...] = (Caches(), Chunks(), TokenKeys(), Fingerprints(), Keys(), Weights(), AuditFindings())
 """In the order of erasure."""

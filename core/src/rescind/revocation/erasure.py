@@ -10,7 +10,7 @@ from rescind.ledger import Transaction, catalog, collections, erasing, rings, to
 from rescind.ledger.tombstones import Evidence, Stage
 from rescind.platform import Platform
 from rescind.retrieval import Retriever
-from rescind.revocation import copies
+from rescind.revocation import copies, lineage
 from rescind.revocation.artifacts import ARTIFACTS
 from rescind.revocation.quality import MEASURE, QualityCheck
 from rescind.revocation.scope import Scope
@@ -37,6 +37,8 @@ class Eraser:
 
         measured: dict[frozenset[str], Evidence] = {}
         surveys = [await self._survey(scope, measured) for scope in scopes]
+        for scope in (one for one in scopes if one.tombstone.selector.serves_on):
+            await lineage.guard(platform, self._fence, scope.tombstone.name)
         for artifact in ARTIFACTS:
             await artifact.erase(platform, scopes)
         probes = [await artifact.verify(platform, scopes) for artifact in ARTIFACTS]

@@ -6,12 +6,12 @@ from datetime import timedelta
 from rescind import binding
 from rescind.errors import Invalid
 from rescind.fence import rights
-from rescind.ledger import Transaction, derivatives, resources, tombstones
+from rescind.ledger import Transaction, derivatives, jobs, resources, tombstones
 from rescind.ledger.tombstones import Stage, Tombstone
-from rescind.provenance import Provenance
-from rescind.resources import Model, Revocation, Source
+from rescind.provenance import BASE, Provenance
+from rescind.resources import Revocation, Source
 from rescind.resources.revocation import RevocationStatus
-from rescind.revocation import scheduling
+from rescind.revocation import lineage, scheduling
 from rescind.revocation.blocking import Block
 from rescind.values import now
 
@@ -27,15 +27,12 @@ def draft(tx: Transaction, revocation: Revocation, epoch: int) -> Tombstone:
     received = spec.received_at or moment
     policy = scheduling.policy_for(tx, revocation, bound.selector, received)
     selector = derivatives.included(tx, bound.selector, policy.spec.adapters)
-    if spec.target.tier and policy.spec.weights == "Stop":
-        trained = [
-            m.name for m in resources.listed(tx, Model, deleted_too=True) if spec.target.tier in m.spec.trained_on
-        ]
-        selector = replace(selector, models=tuple(trained))
+    selector = lineage.reached(tx, selector, spec.target.tier, policy.spec.weights == "Continue")
+    matched = bound.matched or any(one.startswith(BASE) for one in selector.weights)
     return Tombstone(
         name=revocation.name,
-        selector=selector,
-        matched=bound.matched or bool(selector.models),
+        selector=selector if matched else bound.selector,
+        matched=matched,
         unmatched=list(bound.unmatched),
         schedule=scheduling.schedule(policy, received, moment),
         stage=Stage.WITHDRAWN if spec.withdrawn else Stage.BLOCKED,
@@ -49,6 +46,8 @@ def admit(tx: Transaction, revocation: Revocation) -> Block:
     tombstone = draft(tx, revocation, tx.advance())
     tombstones.add(tx, tombstone)
     tombstones.journal(tx, tombstone, revocation)
+    if tombstone.selector.serves_on:
+        jobs.add(tx, jobs.Kind.GUARD, tombstone.name)
     return Block(revocation.model_copy(update={"status": RevocationStatus()}), tombstone)
 
 

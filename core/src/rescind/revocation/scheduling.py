@@ -9,7 +9,7 @@ from rescind.errors import Invalid
 from rescind.ledger import Transaction, catalog, resources
 from rescind.ledger.tombstones import Schedule
 from rescind.provenance import Selector
-from rescind.resources import Metadata, Revocation, RevocationPolicy, Source
+from rescind.resources import LicenseTier, Metadata, Revocation, RevocationPolicy, Source
 from rescind.resources.revocation import after
 
 DEFAULT = "default"
@@ -29,9 +29,14 @@ def policy_for(tx: Transaction, revocation: Revocation, selector: Selector, rece
     sources = [resources.get(tx, Source, name) for name in names]
     licenses = [*(source.resource.spec.license for source in sources if source), *selector.licenses]
     governing = [policies.get(tiers.of(license).spec.policy, default) for license in licenses]
-    return min(
+    if tier := resources.get(tx, LicenseTier, revocation.spec.target.tier or ""):
+        governing.append(policies.get(tier.resource.spec.policy, default))
+    urgent = min(
         governing, key=lambda p: (after(received, p.spec.deadline), after(received, p.spec.grace)), default=default
     )
+    if any(one.spec.weights == "Stop" for one in governing):
+        return urgent.model_copy(update={"spec": urgent.spec.model_copy(update={"weights": "Stop"})})
+    return urgent
 
 
 def schedule(policy: RevocationPolicy, received: datetime, bound: datetime) -> Schedule:
@@ -48,6 +53,7 @@ def schedule(policy: RevocationPolicy, received: datetime, bound: datetime) -> S
         window_ends=min(after(grace_ends, policy.spec.rebuild_window), latest),
         rebuild_threshold=policy.spec.rebuild_threshold,
         adapters=policy.spec.adapters,
+        retrain_by=after(received, policy.spec.retrain_within) if policy.spec.weights == "Continue" else None,
     )
 
 

@@ -1,20 +1,32 @@
 """From a Revocation's evidence to its receipt. Each sentence here is a claim that someone may rely on in court."""
 
 from rescind.findings import Unlearned
-from rescind.ledger import Transaction, builds, derivatives, erasing, outbox, receipts, resources, tombstones
+from rescind.ledger import (
+    Transaction,
+    audits,
+    builds,
+    derivatives,
+    erasing,
+    findings,
+    outbox,
+    receipts,
+    resources,
+    tombstones,
+)
 from rescind.ledger.tombstones import Evidence, Stage, Tombstone
 from rescind.receipts.prose import checked, counted
 from rescind.receipts.statement import Receipt, Times
 from rescind.resources import Model, Revocation, Source, Target, conditions
-from rescind.revocation import scheduling
+from rescind.revocation import lineage, scheduling
 from rescind.revocation.artifacts import Chunks, Keys
+from rescind.revocation.audit_findings import AuditFindings
 from rescind.revocation.fingerprints import Fingerprints
 from rescind.revocation.token_keys import TokenKeys
 from rescind.revocation.weights import Weights
 from rescind.settings import Settings
 from rescind.values import now
 
-SELDOM = (Weights.kind, Fingerprints.kind, TokenKeys.kind)
+SELDOM = (Weights.kind, Fingerprints.kind, TokenKeys.kind, AuditFindings.kind)
 """Artifacts that a receipt names only if there were any."""
 ALWAYS_REMAINS = (
     "Base weights, which Rescind did not change. If a model was trained on this content, it may still reproduce it.",
@@ -66,7 +78,9 @@ def receipt(tx: Transaction, revocation: Revocation, settings: Settings, adapter
         said.outcome = "Erased"
         said.artifacts = [one for one in evidence.artifacts if one.kind not in SELDOM or one.count or one.probes]
         said.versions, said.quality = evidence.changes, evidence.quality
-        if evidence.erased_earlier or (spec.target.is_personal and not evidence.counts[Keys.kind]):
+        if evidence.erased_earlier or (
+            spec.target.is_personal and not (evidence.counts[Keys.kind] or evidence.findings)
+        ):
             said.searched.append("Other Revocations had already erased some or all of what matched. It is not counted.")
         said.distance = [
             "Search results and term statistics are computed from the retained chunks alone. "
@@ -75,8 +89,9 @@ def receipt(tx: Transaction, revocation: Revocation, settings: Settings, adapter
         ]
         said.adapters = adapters
         said.derived = _derived(tx, tombstone, evidence)
-        said.remains = [*_kept(spec.target), *_remains(tx, spec.target, tombstone, evidence, settings), *ALWAYS_REMAINS]
-        said.not_checked = [*_not_checked(spec.target, evidence), *ALWAYS_NOT_CHECKED]
+        said.remains = [*lineage.remains(tx, tombstone), *_kept(spec.target)]
+        said.remains += [*_remains(tx, spec.target, tombstone, evidence, settings), *ALWAYS_REMAINS]
+        said.not_checked = [*_not_checked(spec.target, evidence, findings.any_kept(tx)), *ALWAYS_NOT_CHECKED]
         if any(build.is_imported for known in builds.changed(tx, 0) for build in known.kept):
             said.not_checked.append("Whether imported adapters were trained on more than their declared Sources.")
         if settings.namespace:
@@ -108,11 +123,13 @@ def _kept(target: Target) -> list[str]:
 
 
 def _derived(tx: Transaction, tombstone: Tombstone, evidence: Evidence) -> list[str]:
-    derived = ["Rescind made nothing from the content but what is listed as removed, and stores no prompts or answers."]
-    if stopped := len(tombstone.selector.models):
-        derived.append(f"{counted(stopped, 'Model')} declared training on this tier, and stopped serving.")
-    elif trained := sum(bool(model.spec.trained_on) for model in resources.listed(tx, Model)):
-        derived.append(f"Still serving: {counted(trained, 'Model')} whose declared training may have included it.")
+    derived = [
+        "Rescind made nothing from the content but what is listed as removed or remaining. It stores no prompts or "
+        "answers of its users."
+    ]
+    marked = lineage.models(tx, tombstone.selector)
+    if trained := sum(bool(one.spec.trained_on) and one.name not in marked for one in resources.listed(tx, Model)):
+        derived.append(f"Still serving: {counted(trained, 'Model')} whose declared tiers may have included it.")
     selector = tombstone.selector
     partly = (
         {version.source for version in erasing.erased_by(tx, tombstone.name, selector)}
@@ -145,6 +162,8 @@ def _remains(
         remains.append("A keyed digest of each adapter's earlier weights, and their mean loss, in this receipt.")
     if any(lost.is_imported for lost in evidence.adapters.values()):
         remains.append("The files from which an adapter was imported, at their own address.")
+    if sent := audits.disclosed(tx, tombstone):
+        remains.append(f"Passages of {counted(sent, 'document')}, which an Audit was to send to another server.")
     if evidence.copies:
         remains.append(f"{counted(evidence.copies, 'other document')} with the same text, outside the target.")
     if evidence.near_copies:
@@ -175,7 +194,7 @@ def _remains(
     return remains
 
 
-def _not_checked(target: Target, evidence: Evidence) -> list[str]:
+def _not_checked(target: Target, evidence: Evidence, has_findings: bool) -> list[str]:
     probes = [probe for artifact in evidence.artifacts if artifact.count for probe in artifact.probes]
     unchecked = [checked(probe) for probe in probes if probe.not_run]
     for chunks in (artifact for artifact in evidence.artifacts if artifact.kind == Chunks.kind):
@@ -188,6 +207,8 @@ def _not_checked(target: Target, evidence: Evidence) -> list[str]:
     )
     if target.is_personal:
         unchecked.append("Documents that mention the person but were not tagged with one of these ids.")
+    if has_findings:
+        unchecked.append("The text of audits' other findings, which are matched by identifiers and lineage alone.")
     if evidence.quality is None:
         unchecked.append("Quality on retained content, as none could be sampled.")
     return unchecked

@@ -7,6 +7,7 @@ import yaml
 from pydantic.alias_generators import to_camel
 
 from rescind.resources import API_VERSION, KINDS, Resource, Target, conditions
+from rescind.resources.audit import ONE_POPULATION, ONE_PROBE, ONE_SUBJECT
 from rescind.resources.content import PROTECTED_FROM_ALL
 from rescind.resources.manifests import SHORT_NAMES
 from rescind.resources.revocation import ONE_TARGET
@@ -68,6 +69,11 @@ RULES = {
         *map(_fixed, KINDS["Adapter"].immutable),
         _rule("!(has(self.training) && has(self.__import__))", "give training or import, not both."),
     ],
+    "AuditSpec": [
+        _rule(f"{_count('divergence', 'verbatim', 'corpus')} == 1", f"{ONE_PROBE}."),
+        _rule(f"{_count('model', 'adapter', 'endpoint', 'corpus')} == 1", f"{ONE_SUBJECT}."),
+    ],
+    "Corpus": [_rule("has(self.sources) != has(self.export)", f"{ONE_POPULATION}.")],
     "ModelSpec": [
         _rule(
             "!has(self.autoscaling) || self.autoscaling.maxReplicas >= self.replicas",
@@ -105,6 +111,11 @@ COLUMNS = {
         _column("Loss", ".status.loss", "number"),
         _column("Digest", ".status.digest", wide=True),
     ],
+    "Audit": [
+        _column("Done", ".status.done", "integer"),
+        _column("Planned", ".status.planned", "integer"),
+        _column("Outcome", ".status.outcome"),
+    ],
     # No column shows the target, which can name a person.
     "Revocation": [
         _condition(conditions.BLOCKED),
@@ -124,6 +135,8 @@ def structural(schema: Object, definitions: Object) -> Object:
     result = {key: shape[key] for key in (*COPIED, *BOUNDS) if key in shape}
     if "exclusiveMinimum" in shape:
         result |= {"minimum": shape["exclusiveMinimum"], "exclusiveMinimum": True}
+    if "exclusiveMaximum" in shape:
+        result |= {"maximum": shape["exclusiveMaximum"], "exclusiveMaximum": True}
     if shape.get("default") is not None:
         result["default"] = {} if model else shape["default"]
     if "items" in shape:

@@ -7,6 +7,7 @@ from rescind.ledger.mirrors import Key
 from rescind.resources import (
     KINDS,
     Adapter,
+    Audit,
     Datastore,
     LicenseTier,
     Model,
@@ -17,7 +18,7 @@ from rescind.resources import (
     Tenant,
 )
 from rescind_operator.queue import Again
-from rescind_operator.reconcilers import adapter, content, model, revocation
+from rescind_operator.reconcilers import adapter, audit, content, model, revocation
 from rescind_operator.reconcilers.context import Context, Host
 
 RECONCILERS: dict[str, Callable[[str, Context], Awaitable[Again | None]]] = {
@@ -28,6 +29,7 @@ RECONCILERS: dict[str, Callable[[str, Context], Awaitable[Again | None]]] = {
     Source.__name__: content.source,
     Model.__name__: model.reconcile,
     Adapter.__name__: adapter.reconcile,
+    Audit.__name__: audit.reconcile,
     Revocation.__name__: revocation.reconcile,
 }
 
@@ -53,6 +55,11 @@ def dependants(changed: Set[Key], view: View) -> Iterator[Key]:
         for one in adapters
         if tiers or datastores or one.spec.tenant in tenants or names[Model] & {one.spec.model, one.name}
     ]
+    if names[Model] or names[Adapter] or names[Source]:
+        affected += view.listed(Audit)
+    if names[Audit]:
+        gated: list[Model | Adapter] = [*view.listed(Model), *adapters]
+        affected += [one for one in gated if names[Audit].intersection(one.spec.release_gate)]
     yield from ((resource.kind, resource.name) for resource in affected)
     if names[RevocationPolicy]:  # a hold may have ended
         yield from ((Revocation.__name__, name) for name in view.tombstones.open)

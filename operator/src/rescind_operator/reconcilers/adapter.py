@@ -12,6 +12,7 @@ from rescind.resources import Adapter, Model
 from rescind.resources.conditions import READY, STARTING, TRAINING
 from rescind.values import now
 from rescind_operator.queue import Again
+from rescind_operator.reconcilers import release
 from rescind_operator.reconcilers.context import Context, Unready
 
 PROGRESS_SECONDS = 2.0
@@ -24,7 +25,8 @@ async def reconcile(name: str, context: Context) -> Again | None:
     view, platform = context.view, context.platform
     if (adapter := view.find(Adapter, name)) is None:
         return None
-    build, bar = standing.served(view, adapter), standing.bar(view, adapter)
+    build, bar = standing.newest(view, adapter), standing.bar(view, adapter)
+    held = await release.adapter(adapter, build, context)
     if bar:
         await _report(context, adapter, build, Unready(bar.reason, bar.message))
         return Again(IDLE_SECONDS)
@@ -33,7 +35,8 @@ async def reconcile(name: str, context: Context) -> Again | None:
         build = None
     if build and build.stamp == stamp:
         model = view.require(Model, adapter.spec.model)
-        await _report(context, adapter, build, _unready(model))
+        waiting = None if standing.served(view, adapter) else held or Unready(STARTING, "It has just been released.")
+        await _report(context, adapter, build, _unready(model) or waiting)
         await sweeping.sweep(platform, adapter)
         return Again(IDLE_SECONDS)
 
@@ -74,6 +77,7 @@ def _unready(model: Model) -> Unready | None:
 async def _report(
     context: Context, adapter: Adapter, build: Build | None, unready: Unready | None, run: Run | None = None
 ) -> None:
+    build = build and standing.served(context.view, adapter)
     fields: dict[str, Any] = {
         name: getattr(build, name, None) for name in ("digest", "held_out", "records", "duplicates")
     }

@@ -1,5 +1,6 @@
 """What reconcilers work with, and how they report."""
 
+from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -39,6 +40,7 @@ class Context:
     view: View
     serving: Serving
     host: Host
+    exports: Set[str] = frozenset()
 
     @cached_property
     def urgent(self) -> Platform:
@@ -47,6 +49,10 @@ class Context:
 
     async def report(self, resource: Resource, unready: Unready | None, message: str = "", **fields: Any) -> None:
         await self.platform.ledger.run(_record, resource, unready, message, fields)
+
+    async def note(self, resource: Resource, condition: str, unmet: Unready | None, **fields: Any) -> None:
+        """A condition beside Ready. Call it before `report`, which says that the status is about this generation."""
+        await self.platform.ledger.run(_note, resource, condition, unmet, fields)
 
     def missing(self, kind: type[Resource], *names: str) -> Unready | None:
         absent = [f'"{name}"' for name in names if self.view.find(kind, name) is None]
@@ -67,13 +73,20 @@ class Context:
 
 
 def _record(tx: Transaction, seen: Resource, unready: Unready | None, message: str, fields: dict[str, Any]) -> None:
+    _note(tx, seen, conditions.READY, unready, {"observed_generation": seen.metadata.generation, **fields}, message)
+
+
+def _note(
+    tx: Transaction, seen: Resource, condition: str, unmet: Unready | None, fields: dict[str, Any], message: str = ""
+) -> None:
     kind = type(seen)
     if (current := resources.find(tx, kind, seen.name)) is None:
         return
-    status = current.status.model_copy(update={"observed_generation": seen.metadata.generation, **fields}, deep=True)
-    status.record(
-        conditions.READY, not unready, *((unready.reason, unready.message) if unready else ("Ready", message))
-    )
+    status = current.status.model_copy(update=fields, deep=True)
+    status.record(condition, not unmet, *((unmet.reason, unmet.message) if unmet else (condition, message)))
     if status != current.status:
-        # Gateways go by the readiness of Models, and other reconcilers by that of Datastores.
-        resources.record_status(tx, kind, seen.name, status, publish=kind in (Datastore, Model))
+        # Gateways go by the readiness of Models, and other reconcilers by that of Datastores and by Audits' outcomes.
+        is_news = any(
+            getattr(status, name, None) != getattr(current.status, name, None) for name in ("stamp", "outcome")
+        )
+        resources.record_status(tx, kind, seen.name, status, publish=kind in (Datastore, Model) or is_news)

@@ -1,23 +1,20 @@
 """The reconciler of Models."""
 
-from datetime import timedelta
-
 from rescind.applications import Capacity, engine_application
-from rescind.ledger import Transaction, tallies
+from rescind.ledger import exports, tallies
 from rescind.provenance import Provenance
-from rescind.resources import LicenseTier, Model
+from rescind.resources import Model
 from rescind.resources.conditions import READY, STARTING
 from rescind.values import now
 from rescind_operator import serve_config
 from rescind_operator.queue import Again
-from rescind_operator.reconcilers import token_keys
+from rescind_operator.reconcilers import provenance, release, token_keys
 from rescind_operator.reconcilers.context import Context, Unready
 
 STARTING_POLL_SECONDS = 0.5
 POLL_SECONDS = 5.0
 LEAST_CONTEXT = 50_000
 """Characters."""
-RETRY_SOON, RETRY_LATER = timedelta(seconds=30), timedelta(minutes=10)
 
 
 async def reconcile(name: str, context: Context) -> Again | None:
@@ -25,36 +22,45 @@ async def reconcile(name: str, context: Context) -> Again | None:
     model = context.view.find(Model, name)
     if model is None:
         return None
-    if refusal := _refusals(context).get(name):
-        await context.report(model, refusal, retry_after=None)
+    refusals = _refusals(context)
+    if candidate := context.view.candidate(name):
+        held = await release.model(candidate, refusals.get(candidate.slot), context)
+        if model.is_held:  # nothing has been released yet
+            await context.report(model, held or Unready(STARTING, "It has passed its release gate."), retry_after=None)
+            return Again(STARTING_POLL_SECONDS * 2)
+    if refusal := refusals.get(model.slot):
+        await context.report(model, refusal, retry_after=None, **provenance.dates(model, context.view))
         return Again(POLL_SECONDS)  # another Model may give up its GPU
     if _is_set_aside(model):
         return Again(POLL_SECONDS)
-    engine = await context.serving.observe(engine_application(name))
+    engine = await context.serving.observe(engine_application(model.slot))
     is_current = model.status.observed_generation == model.metadata.generation
+    if engine.phase == "running" and not candidate:
+        model = await release.ungated(model, context)
     if engine.may_still_run and model.status.holds(READY):  # so gateways go on sending to it
         if is_current:
             await context.report(model, context.unready_datastore(*model.spec.datastores), engine.message)
     elif engine.phase == "failed":
-        retry_after = now() + (RETRY_SOON if engine.may_pass else RETRY_LATER)
-        await context.report(model, Unready("EngineFailed", engine.message), retry_after=retry_after)
+        await context.report(model, Unready("EngineFailed", engine.message), retry_after=engine.retry_after)
     elif engine.phase == "unserved":
         await context.report(model, Unready("NotServed", engine.message), retry_after=None)
     elif engine.phase == "running" or not _has_failed(model):  # during another try, the failure stands
         starting = Unready(STARTING, engine.message or "Fetching the weights and starting the engine.")
         unready = context.unready_datastore(*model.spec.datastores) or (None if engine.phase == "running" else starting)
         unready = unready or token_keys.misfit(model, context)
-        await context.report(model, unready, await _dependence(model, context), retry_after=None)
+        notes = [*provenance.warnings(model, context.view), await _dependence(model, context)]
+        notes.append("A newer version waits at its release gate." if candidate else "")
+        dates = provenance.dates(model, context.view)
+        await context.report(model, unready, " ".join(filter(None, notes)), retry_after=None, **dates)
     return Again(STARTING_POLL_SECONDS if engine.phase == "starting" else POLL_SECONDS)
 
 
 async def deploy(context: Context) -> None:
     """KubeRay sends a cluster no request until all of its applications run, so none that cannot is among them."""
-    await context.platform.ledger.run(
-        Transaction.epoch
-    )  # cut off, we would undo what another operator knows to be right
-    admitted = [context.view.require(Model, name) for name, refusal in _refusals(context).items() if not refusal]
-    servable = [model for model in admitted if not _is_set_aside(model)]
+    # Cut off from the ledger, we stop here: we would undo what another operator knows to be right.
+    context.exports = (await context.platform.ledger.run(exports.finished)).keys()
+    refusals, served = _refusals(context), [one for one in context.view.listed(Model) if not _is_set_aside(one)]
+    servable = [one for one in _wanted(served, context) if not refusals[one.slot]]
     await context.serving.apply(serve_config.applications(servable, context.serving.capacity))
 
 
@@ -76,12 +82,24 @@ def _is_set_aside(model: Model) -> bool:
 
 
 def _refusals(context: Context) -> dict[str, Unready | None]:
-    """Why each Model gets no engine, if it does not. GPUs go to the oldest Models first."""
-    refusals, capacity = {}, context.serving.capacity
-    free = sorted(capacity.nodes)
-    for model in sorted(context.view.listed(Model), key=lambda one: (one.metadata.creation_timestamp, one.name)):
-        refusals[model.name] = _refusal(model, context) or _misfit(model, capacity) or _place(model, free)
-    return refusals
+    """By slot, why each gets no engine, if it does not. GPUs go to the oldest Models first, and last to candidates."""
+    capacity, view = context.serving.capacity, context.view
+    free, models = (
+        sorted(capacity.nodes),
+        sorted(view.listed(Model), key=lambda one: (one.metadata.creation_timestamp, one.name)),
+    )
+    return {
+        one.slot: provenance.refusal(one, context) or _misfit(one, capacity) or _place(one, free)
+        for one in _wanted(models, context)
+    }
+
+
+def _wanted(models: list[Model], context: Context) -> list[Model]:
+    candidates = filter(None, (context.view.candidate(one.name) for one in context.view.listed(Model)))
+    return [
+        *(one for one in models if not one.is_held),
+        *(one for one in candidates if release.needs_engine(one, context)),
+    ]
 
 
 def _misfit(model: Model, capacity: Capacity) -> Unready | None:
@@ -108,17 +126,4 @@ def _place(model: Model, free: list[int]) -> Unready | None:
     for node, gpus in enumerate(free):
         placed = min(gpus // each, left)
         free[node], left = gpus - placed * each, left - placed
-    return None
-
-
-def _refusal(model: Model, context: Context) -> Unready | None:
-    if tombstone := context.view.blocking(Provenance(model=model.name)):
-        return Unready("Revoked", f'It was trained on a tier that Revocation "{tombstone.name}" covers.')
-    for name in model.spec.trained_on:
-        if missing := context.missing(LicenseTier, name):
-            return missing
-        if "weights" not in context.view.require(LicenseTier, name).spec.allows:
-            return Unready(
-                "TierForbids", f'Tier "{name}" may not be in weights. Use a base that was not trained on it.'
-            )
     return None

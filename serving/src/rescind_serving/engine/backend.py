@@ -6,6 +6,7 @@ import secrets
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
 from typing import Any
 
 import psutil
@@ -13,13 +14,14 @@ import psutil
 from rescind import hub
 from rescind.applications import EngineArguments
 from rescind.errors import Invalid, Unavailable
-from rescind.generation import Form, Piece, Prompt, Weights
+from rescind.generation import Completion, Form, Piece, Prompt, Weights
 from rescind.ledger.leases import Wipe
 from rescind.limits import MIB
 from rescind.resources.model import Slots
 from rescind.settings import NO_TELEMETRY
 from rescind_serving import cpu
-from rescind_serving.engine.template import ChatTemplate
+from rescind_serving.engine.sidings import AFTER_ALL_ANSWERS, MOST_ON_A_CPU
+from rescind_serving.engine.template import ChatTemplate, common_start
 from rescind_serving.engine.turns import Turns
 from rescind_serving.engine.unsealed import Unsealed
 
@@ -28,7 +30,7 @@ ON_CPU = {
     "enforce_eager": True,
     "compilation_config": {"custom_ops": ["none"]},
     "kv_cache_memory_bytes": 512 * MIB,
-    "max_num_seqs": 64,
+    "max_num_seqs": MOST_ON_A_CPU,
     "max_num_batched_tokens": 2048,
 }
 RANKS = (16, 32, 64, 128, 256, 320)
@@ -110,6 +112,35 @@ class VllmBackend:
             raise Invalid("The engine cannot follow the schema of these tools or this format. Simplify it.") from None
         finally:
             self._running[salt] -= 1
+
+    async def complete(self, prompt: Prompt, weights: Weights | None, forced: str | None) -> Completion:
+        from vllm import SamplingParams
+        from vllm.sampling_params import RequestOutputKind
+
+        own, sampling = self._tokens(prompt), prompt.sampling
+        whole = (
+            replace(prompt, begun=forced or "")
+            if prompt.opening is None
+            else replace(prompt, opening=prompt.opening + (forced or ""))
+        )
+        tokens = self._tokens(whole) if forced else own
+        parameters = SamplingParams(
+            max_tokens=1 if forced else min(sampling.max_tokens, self._llm.model_config.max_model_len - len(tokens)),
+            temperature=sampling.temperature,
+            seed=sampling.seed,
+            prompt_logprobs=0 if forced else None,
+            output_kind=RequestOutputKind.FINAL_ONLY,
+        )
+        request: Any = {"type": "token", "prompt_token_ids": tokens, "cache_salt": prompt.cache_salt}
+        async with self._adapted(weights) as (lora, _):
+            options = {"priority": AFTER_ALL_ANSWERS, "lora_request": lora}
+            async with aclosing(self._llm.generate(request, parameters, secrets.token_hex(8), **options)) as outputs:
+                *_, last = [output async for output in outputs]
+        if (choice := last.outputs[0]).finish_reason not in ("stop", "length"):
+            raise Unavailable("The engine gave up on this answer.")
+        scored = range(max(common_start(own, tokens), 1), len(tokens))
+        logprob = sum(last.prompt_logprobs[at][tokens[at]].logprob for at in scored) if forced else None
+        return Completion(choice.text, len(tokens) + len(choice.token_ids), logprob, choice.finish_reason == "length")
 
     def reading(self) -> Any:
         from rescind_serving.knn.reading import VllmReading

@@ -3,22 +3,24 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 from rescind.adapters.router import Router
-from rescind.applications import ENGINE
+from rescind.applications import ENGINE, EngineArguments
 from rescind.blocks import Block
-from rescind.errors import describe
-from rescind.fence import Fence
-from rescind.generation import Basis, Mixing, Piece, Prompt, Scored, Tuning, Weights, Window
+from rescind.errors import Unavailable, describe
+from rescind.fence import Fence, Hold
+from rescind.generation import Basis, Completion, Mixing, Piece, Prompt, Scored, Tuning, Weights, Window
 from rescind.ledger.leases import Wipe
 from rescind.platform import Platform
-from rescind.provenance import Provenance
+from rescind.provenance import BASE, Provenance, stopping
 from rescind.resources import Model
+from rescind.resources.model import version_digest
+from rescind_serving.engine.sidings import MOST_ON_A_CPU, MOST_ON_A_GPU, Sidings
 
 if TYPE_CHECKING:  # it imports torch, which a process that never uses token keys need not
     from rescind_serving.knn.neighbourhood import Neighbourhood, Reading
@@ -31,6 +33,8 @@ MOST_ROUTERS = 256
 
 class Backend(Protocol):
     def generate(self, prompt: Prompt, weights: Weights | None) -> AsyncGenerator[Piece]: ...
+
+    async def complete(self, prompt: Prompt, weights: Weights | None, forced: str | None) -> Completion: ...
 
     async def start(self) -> list[int]:
         """Returns the ids of the other processes that will hold prompts."""
@@ -45,8 +49,11 @@ class Backend(Protocol):
 class FencedEngine:
     _loading: asyncio.Task[None]
 
-    def __init__(self, backend: Backend, platform: Platform, model: str, helpers: list[int]) -> None:
-        self._platform, self._model = platform, model
+    def __init__(self, backend: Backend, platform: Platform, arguments: EngineArguments, helpers: list[int]) -> None:
+        self._platform, self._model, self.arguments = platform, arguments.model, arguments
+        self._sidings = Sidings(
+            arguments.engine.arguments.max_num_seqs or (MOST_ON_A_GPU if arguments.gpus else MOST_ON_A_CPU)
+        )
         self._starting: asyncio.Task[Neighbourhood] | None = None
         self.backend, self._vault, self._routers = backend, platform.vault, dict[int, Router]()
         self.fence = Fence(
@@ -54,8 +61,8 @@ class FencedEngine:
         )
 
     @classmethod
-    async def start(cls, backend: Backend, platform: Platform, model: str) -> FencedEngine:
-        engine = cls(backend, platform, model, await backend.start())
+    async def start(cls, backend: Backend, platform: Platform, arguments: EngineArguments) -> FencedEngine:
+        engine = cls(backend, platform, arguments, await backend.start())
         await engine.fence.start()
         engine._loading = asyncio.create_task(engine._keep_loaded())
         return engine
@@ -66,12 +73,8 @@ class FencedEngine:
 
     async def generate(self, prompt: Prompt) -> AsyncGenerator[Piece]:
         began = time.perf_counter()
-        if prompt.tuning:
-            await self.fence.current(prompt.tuning.epoch)
-        with self.fence.hold() as hold:
-            hold.depend(prompt.depends_on)
-            await hold.cleared()
-            weights = await hold.during(self._route(prompt.tuning)) if prompt.tuning else None
+        self._sidings.give_way()
+        async with self._held(prompt) as (hold, weights):
             generate = partial(self.backend.generate, weights=weights)
             if prompt.mixing:
                 generate = partial((await hold.during(self._neighbourhood())).mixed, hold, prompt.mixing, generate)
@@ -79,6 +82,15 @@ class FencedEngine:
                 while piece := await hold.during(anext(pieces, None)):
                     await hold.cleared()
                     yield replace(piece, engine_seconds=time.perf_counter() - began)
+
+    async def probe(self, prompt: Prompt, version: str, forced: str | None) -> Completion:
+        """During an update, a replica may still have other weights than those that are being audited."""
+        if version != version_digest(self.arguments.base, self.arguments.engine):
+            raise Unavailable("The engine of this version is still starting.")
+        async with self._held(prompt) as (hold, weights):
+            completion = await hold.during(self._sidings.run(lambda: self.backend.complete(prompt, weights, forced)))
+            await hold.cleared()
+            return completion
 
     async def basis(self) -> Basis:
         return (await self._neighbourhood()).basis
@@ -100,6 +112,16 @@ class FencedEngine:
             scored = await hold.during(neighbourhood.score(hold, window, mixing, leaves_out))
             await hold.cleared()
             return scored
+
+    @asynccontextmanager
+    async def _held(self, prompt: Prompt) -> AsyncIterator[tuple[Hold, Weights | None]]:
+        if prompt.tuning:
+            await self.fence.current(prompt.tuning.epoch)
+        with self.fence.hold() as hold:
+            # During an update, the gateway goes by the lineage of other weights than these.
+            hold.depend([*prompt.depends_on, Provenance(weights=stopping([BASE + self.arguments.base]))])
+            await hold.cleared()
+            yield hold, await hold.during(self._route(prompt.tuning)) if prompt.tuning else None
 
     async def _neighbourhood(self) -> Neighbourhood:
         from rescind_serving.knn.neighbourhood import Neighbourhood

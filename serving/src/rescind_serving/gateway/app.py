@@ -10,7 +10,7 @@ from starlette.types import Scope as Connection
 
 from rescind.errors import Invalid, NotFound, RescindError, describe, presentable
 from rescind.ledger.api_keys import Scope
-from rescind_serving.gateway import documents, guards, keys, receipts, resources, scores
+from rescind_serving.gateway import audits, documents, exports, guards, keys, receipts, resources, scores
 from rescind_serving.gateway.exchange import Exchange
 from rescind_serving.gateway.openai import chat, completions, embeddings, files, models, responses, store_files, stores
 from rescind_serving.gateway.services import Services
@@ -79,6 +79,13 @@ ROUTES: dict[Scope | None, dict[str, Route]] = {
         "POST /rescind/v1/models/{name}/guards/check": guards.check,
         "POST /rescind/v1/models/{name}/scores": scores.score,
         "GET /rescind/v1/guards/counts": guards.counts,
+        "POST /rescind/v1/exports": exports.begin,
+        "GET /rescind/v1/exports": exports.listed,
+        "POST /rescind/v1/exports/{id}/parts": exports.next_part,
+        "GET /rescind/v1/audits/{name}/report": audits.report,
+        "GET /rescind/v1/audits/{name}/findings": audits.found,
+        "GET /rescind/v1/audits/{name}/sample": audits.sample,
+        "POST /rescind/v1/audits/{name}/labels": audits.label,
         "GET /rescind/v1/receipts/{name}": receipts.get,
         "POST /rescind/v1/receipts/{name}/probes": receipts.probe,
         "GET /rescind/v1/log": receipts.log,

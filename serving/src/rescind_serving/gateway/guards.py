@@ -14,8 +14,7 @@ class Row(Value):
 
 async def check(exchange: Exchange) -> None:
     services, row = exchange.services, await exchange.body(Row)
-    settings = services.fence.view.require(Model, exchange.path("name")).spec.guards
-    works = await services.registry.current()
+    settings, works = await services.registries.of(services.fence.view.require(Model, exchange.path("name")))
     await exchange.reply((await replay(settings, works, row.text, row.prompt)).plain())
 
 

@@ -9,8 +9,7 @@ from rescind.errors import Invalid
 from rescind.filters import Filter
 from rescind.ledger import Transaction, api_keys
 from rescind.ledger.api_keys import ApiKey, Scope, Terms
-from rescind.resources.base import Name
-from rescind.values import Value
+from rescind.values import Name, Value
 from rescind_serving.gateway.callers import source_name
 from rescind_serving.gateway.exchange import Exchange
 

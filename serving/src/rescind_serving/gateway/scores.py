@@ -9,7 +9,7 @@ from rescind import limits
 from rescind.generation import Mixing, Scored, Window
 from rescind.knn import scoring
 from rescind.knn.scoring import Losses, Scores
-from rescind.provenance import Provenance
+from rescind.provenance import Provenance, stopping
 from rescind.resources import Model, Tenant
 from rescind.retrieval import Hit, Query, pack, shown
 from rescind.values import Value
@@ -32,11 +32,11 @@ async def score(exchange: Exchange) -> None:
     view = services.fence.view
     caller = replace(exchange.caller, acts_for=view.require(Tenant, request.tenant).name)
     model = models.choose(view, caller, view.require(Model, exchange.path("name")).name).model
-    engine, retrieval = services.engine(model.name), model.spec.retrieval
+    engine, retrieval = services.engine(model.slot), model.spec.retrieval
     has_keys = request.tune or mixing.datastores(view, model)
     mixed = mixing.of(view, caller, model, None, request.tune) if has_keys else None
     with services.fence.hold(caller.tenant) as hold:
-        hold.depend([Provenance(tenant=caller.tenant, model=model.name)])
+        hold.depend([Provenance(tenant=caller.tenant, weights=stopping(model.spec.lineage))])
 
         async def passages(without: str | None = None) -> list[Hit]:
             names = {name: view.readable(caller.tenant, name) for name in model.spec.datastores}

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from rescind.fence import Fence, acknowledged
 from rescind.generation import Generator
-from rescind.guards.registry import Copyable, Protected
+from rescind.guards.registry import Copyable, Registries
 from rescind.guards.tally import Tally
 from rescind.platform import Platform
 from rescind.resources import Datastore
@@ -27,8 +27,8 @@ class Services:
     throttle: Throttle = field(default_factory=Throttle)
 
     @cached_property
-    def registry(self) -> Protected:
-        return Protected(self.platform, self.fence)
+    def registries(self) -> Registries:
+        return Registries(self.platform, self.fence)
 
     @cached_property
     def copyable(self) -> Copyable:
@@ -48,7 +48,7 @@ class Services:
 
     async def warm(self) -> None:
         """Return when a search or a question would be answered at once."""
-        await self.registry.current()
+        await self.registries.protected.current()
         for collection in list(self.fence.view.collections.values()):
             if self.fence.view.find(Datastore, collection.datastore) and collection.embedding != UNKNOWN_EMBEDDING:
                 await self.retriever.warm(collection)

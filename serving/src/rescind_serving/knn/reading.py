@@ -15,13 +15,13 @@ from rescind.adapters.planning import fingerprint
 from rescind.blocks import Block
 from rescind.errors import RescindError
 from rescind.generation import Window
+from rescind_serving.engine.sidings import AFTER_ALL_ANSWERS
 from rescind_serving.engine.template import ChatTemplate, common_start
 from rescind_serving.knn.hooks import CAPTURE
 from rescind_serving.knn.shared import Handle, Shared
 
 METHOD = 1
 """Raise it with any change to how keys are made, so that all are made again."""
-AFTER_ALL_ANSWERS = 1 << 20
 AT_ONCE = 4
 """Few, so that a step which answers share is not long."""
 

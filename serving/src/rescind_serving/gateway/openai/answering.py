@@ -17,7 +17,7 @@ from rescind.guards.guarding import Guarding
 from rescind.guards.repetition import RepetitionGuard
 from rescind.guards.verdicts import Findings, Pieces
 from rescind.guards.works import Reach
-from rescind.provenance import Provenance
+from rescind.provenance import Provenance, stopping
 from rescind.resources import Model
 from rescind.retrieval import Hit, Query, footnotes, pack, shown, with_passages
 from rescind_serving.gateway import mixing
@@ -97,12 +97,10 @@ class Answer(ABC):
 
 
 async def answer(exchange: Exchange, request: Generating, question: Question, answer: Answer) -> None:
-    works = await exchange.services.registry.current()
     choice = models.choose(exchange.services.fence.view, exchange.caller, request.model)
+    guards = Guarding(*await exchange.services.registries.of(choice.model), answer.findings)
     try:
-        await _answer(
-            exchange, request, question, answer, choice, Guarding(choice.model.spec.guards, works, answer.findings)
-        )
+        await _answer(exchange, request, question, answer, choice, guards)
     finally:
         exchange.services.tally.add(choice.model.name, answer.findings)
 
@@ -117,7 +115,7 @@ async def _answer(
     has_footnotes = wanted and question.is_chat and not question.form.response_format
     with services.fence.hold(tenant) as hold:
         began = time.perf_counter()
-        hold.depend([Provenance(tenant=tenant, model=model.name), *choice.depends_on])
+        hold.depend([Provenance(tenant=tenant, weights=stopping(model.spec.lineage)), *choice.depends_on])
         prompt = await _prompt(exchange, hold, model, guards.repetition, question, answer)
         if choice.build:
             tuning = Tuning(request.model, choice.build.id, services.fence.view.epoch, *_topic(question.messages))
@@ -131,7 +129,7 @@ async def _answer(
 
         def generate(attempt: Prompt) -> Pieces:
             """An attempt that goes on from another has in its prompt what that drew on."""
-            pieces = services.engine(model.name).generate(replace(attempt, depends_on=tuple(hold.depends_on)))
+            pieces = services.engine(model.slot).generate(replace(attempt, depends_on=tuple(hold.depends_on)))
             return mixing.followed(pieces, services.fence.view, hold, answer.voters) if mixed else pieces
 
         generated = guards.watched(generate, prompt, answer.hits)

@@ -7,8 +7,9 @@ from rescind.adapters import standing
 from rescind.errors import NotFound, Revoked, Unavailable
 from rescind.fence import View
 from rescind.ledger.builds import Build
-from rescind.provenance import Provenance
+from rescind.provenance import Provenance, stopping
 from rescind.resources import Adapter, Model, Resource, conditions
+from rescind.values import now
 from rescind_serving.gateway.callers import Caller
 from rescind_serving.gateway.exchange import Exchange
 
@@ -39,7 +40,7 @@ def choose(view: View, caller: Caller, name: str) -> Choice:
     if model and (build := standing.served(view, adapter)):
         marks = {"adapter": {"applied": True, "digest": build.digest}}
         return Choice(_ready(view, model), build, standing.provenances(adapter, build), marks)
-    blocks = standing.blocks(view, adapter)
+    blocks = standing.blocks(view, adapter, is_released=True)
     is_retired = any(name in tombstone.selector.adapters for tombstone in blocks)
     if model and blocks and all(tombstone.schedule.adapters.meanwhile == "BaseModel" for tombstone in blocks):
         marks = {"adapter": {"applied": False, "reason": "retired" if is_retired else "retraining"}}
@@ -53,9 +54,11 @@ def choose(view: View, caller: Caller, name: str) -> Choice:
 
 
 def _ready(view: View, model: Model) -> Model:
-    if view.blocking(Provenance(model=model.name)):
+    if view.blocking(Provenance(weights=stopping(model.spec.lineage))):
         raise Revoked(f"{model} was trained on revoked content, and is no longer served. Use another Model.")
-    if not model.status.holds(conditions.READY):
+    if (end := view.ends(model.spec)) and end <= now():
+        raise Revoked(f"{model} was to be served only until {end:%Y-%m-%d}. Use another Model.")
+    if model.is_held or not model.status.holds(conditions.READY):
         reason = said.reason if (said := model.status.condition(conditions.READY)) else conditions.STARTING
         message = f"{model} is not ready ({reason}). `rescind get model {model.name}` says more."
         raise Unavailable(message, "model_not_ready")
@@ -82,8 +85,9 @@ def _offered(view: View, caller: Caller) -> list[Model | Adapter]:
 
 def _may_use(view: View, caller: Caller, adapter: Adapter) -> bool:
     """Weights cannot be filtered, so a key that is bound must reach all that is in them."""
-    build = view.builds(adapter.name).latest
-    sources = [*adapter.spec.sources, *(grant.source or "" for grant in (build.grants if build else ()))]
+    known = view.builds(adapter.name)
+    grants = (grant for build in known.kept if build.id in (known.current, known.released) for grant in build.grants)
+    sources = [*adapter.spec.sources, *(grant.source or "" for grant in grants)]
     return caller.acts_for == adapter.spec.tenant and not caller.key.terms.filter and all(map(caller.reaches, sources))
 
 

@@ -1,0 +1,1 @@
+"""Audits: probes of what weights have memorised, samples of corpora, and the gate that rests on them."""

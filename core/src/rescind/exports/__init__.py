@@ -1,0 +1,1 @@
+"""Training corpora: what may reach a trainer, and the record of what did."""
