@@ -8,7 +8,20 @@ from pathlib import Path
 from benchmarks.report import Report
 from rescind.settings import NO_TELEMETRY
 
-NAMES = ("answers", "retrieval", "serve", "ingest", "revoke", "chaos", "kubectl", "unlearn", "adapters", "guard", "knn")
+NAMES = (
+    "answers",
+    "retrieval",
+    "serve",
+    "ingest",
+    "revoke",
+    "chaos",
+    "kubectl",
+    "unlearn",
+    "adapters",
+    "guard",
+    "knn",
+    "audit",
+)
 
 
 def main():

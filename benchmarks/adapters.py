@@ -2,18 +2,14 @@
 
 import asyncio
 import json
-import multiprocessing
-import os
 import random
 import time
-from concurrent.futures import ProcessPoolExecutor
 from statistics import median
 
 import openai
 
+from benchmarks import bare
 from benchmarks.report import progress, public
-from rescind.applications import EngineArguments
-from rescind.resources.model import Engine
 from tests.rig import stack
 from tests.rig.adapters import adapter, own_source, peft_logprobs, save_peft
 from tests.rig.api import resource
@@ -35,43 +31,20 @@ async def in_turn(requests, ask):
     return sum(counts) / (time.perf_counter() - began)
 
 
-class Bare:
-    """vLLM's own engine in a process of its own, with the same options and the CPU plugin, reading PEFT's folders."""
+async def bare_rate(llm, requests, folders):
+    """It reads PEFT's own folders."""
+    from vllm import SamplingParams
+    from vllm.lora.request import LoRARequest
+    from vllm.sampling_params import RequestOutputKind
 
-    @classmethod
-    def start(cls):
-        from rescind_serving.engine import backend
+    async def ask(number, prompt):
+        sampling = SamplingParams(temperature=0, max_tokens=NEW_TOKENS, output_kind=RequestOutputKind.FINAL_ONLY)
+        lora = LoRARequest(str(number), number + 1, str(folders[number]))
+        async for output in llm.generate(prompt, sampling, str(time.time_ns()), lora_request=lora):
+            count = len(output.outputs[0].token_ids)
+        return count
 
-        os.environ.update(VLLM_WORKER_MULTIPROC_METHOD="spawn", VLLM_USE_V2_MODEL_RUNNER="1")
-        os.environ.update(VLLM_HOST_IP="127.0.0.1", GLOO_SOCKET_IFNAME="lo", VLLM_LOGGING_LEVEL="ERROR")
-        backend._choose_cpu()
-        from vllm import AsyncEngineArgs
-        from vllm.v1.engine.async_llm import AsyncLLM
-
-        options = backend.engine_options(
-            EngineArguments(model="bare", base=stack.BASE, engine=Engine(**ENGINE), gpus=0)
-        )
-        cls.loop = asyncio.new_event_loop()
-        cls.llm = AsyncLLM.from_engine_args(AsyncEngineArgs(model=stack.BASE, disable_log_stats=True, **options))
-
-    @classmethod
-    def rate(cls, requests, folders):
-        from vllm import SamplingParams
-        from vllm.lora.request import LoRARequest
-        from vllm.sampling_params import RequestOutputKind
-
-        async def ask(number, prompt):
-            sampling = SamplingParams(temperature=0, max_tokens=NEW_TOKENS, output_kind=RequestOutputKind.FINAL_ONLY)
-            lora = LoRARequest(str(number), number + 1, str(folders[number]))
-            async for output in cls.llm.generate(prompt, sampling, str(time.time_ns()), lora_request=lora):
-                count = len(output.outputs[0].token_ids)
-            return count
-
-        return cls.loop.run_until_complete(in_turn(requests, ask))
-
-    @classmethod
-    def stop(cls):
-        cls.llm.shutdown()
+    return await in_turn(requests, ask)
 
 
 async def our_rate(server, keys, requests):
@@ -101,8 +74,7 @@ def run(report, folder, full):
     for n in range(count):
         resources += [resource("Tenant", f"t{n}"), own_source(f"s{n}", f"t{n}")]
 
-    processes = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    with stack.running(folder / "home", resources) as server, processes as bare:
+    with stack.running(folder / "home", resources) as server, bare.running(**ENGINE) as on_bare:
         began = time.perf_counter()
         server.apply(*(adapter(f"a{n}", f"s{n}", tenant=f"t{n}", uri=folders[n]) for n in range(count)))
         for n in range(count):
@@ -116,14 +88,12 @@ def run(report, folder, full):
             worst = max(worst, abs(found.token_logprobs[0] - expected))
         report.add("largest difference from PEFT's logprob, in millionths", worst * 1e6, below=1000)
 
-        bare.submit(Bare.start).result()
         rates = {"Rescind": [], "bare vLLM": []}
         for _ in range(1 + ROUNDS):
             requests = [(lots.randrange(count), prompt) for prompt in lots.sample(prompts, 2 * AT_ONCE)]
             rates["Rescind"].append(asyncio.run(our_rate(server, keys, requests)))
-            rates["bare vLLM"].append(bare.submit(Bare.rate, requests, folders).result())
+            rates["bare vLLM"].append(on_bare(bare_rate, requests, folders))
             progress({name: round(some[-1], 1) for name, some in rates.items()})
-        bare.submit(Bare.stop).result()
 
     for name, some in rates.items():
         report.add(f"{name}, after a round to warm up", median(some[1:]), "tokens/s")

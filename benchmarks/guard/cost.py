@@ -41,7 +41,9 @@ async def microseconds(texts, works, hits, *starts):
                 clock[number] = time.thread_time()
             yield piece
 
-    async for _ in Guarding(ALL_ON, works, Findings()).watched(generate, Prompt((), Sampling(10**6), ""), hits):
+    async for _ in Guarding(ALL_ON, [Reach(works)], Findings()).watched(
+        generate, Prompt((), Sampling(10**6), ""), hits
+    ):
         pass
     return [(clock[start + TOKENS] - clock[start]) / TOKENS * 1e6 for start in starts]
 

@@ -39,13 +39,13 @@ def vectors(random, count):
     return made / np.linalg.norm(made, axis=1, keepdims=True)
 
 
-def fill(server, ledger_url, sources, documents, chunks_each=10):
+def fill(server, ledger_url, sources, documents, chunks_each=10, has_subjects=True):
     """Adds that many documents to each Source. Subject `SOURCE/N` has the Nth 50 chunks of a Source."""
     settings = replace(Settings(server.home, ledger_url=ledger_url), sockets=Path(server.server.sockets))
-    asyncio.run(_fill(settings, sources, documents, chunks_each))
+    asyncio.run(_fill(settings, sources, documents, chunks_each, has_subjects))
 
 
-async def _fill(settings, sources, documents, chunks_each):
+async def _fill(settings, sources, documents, chunks_each, has_subjects):
     platform = await Platform.connect(settings)
     fence = await platform.join("loader")
     await platform.ledger.run(_defer_rebuild, fence.holder.id)
@@ -54,7 +54,7 @@ async def _fill(settings, sources, documents, chunks_each):
         for name in sources:
             numbers = range(start, min(start + BATCH_DOCUMENTS, documents))
             await fence.current(await platform.ledger.run(Transaction.epoch))
-            await _write(platform, fence, fence.view.require(Source, name), numbers, chunks_each, random)
+            await _write(platform, fence, fence.view.require(Source, name), numbers, chunks_each, has_subjects, random)
     await fence.aclose()
     while not await platform.ledger.run(jobs.is_idle, jobs.Kind.TIDY.lanes[0]) or await rebuild.is_due(
         platform, "library"
@@ -69,14 +69,16 @@ def _defer_rebuild(tx, holder):
     assert jobs.claim(tx, jobs.Kind.TIDY.lanes[0], holder)
 
 
-async def _write(platform, fence, source, numbers, chunks_each, random):
+async def _write(platform, fence, source, numbers, chunks_each, has_subjects, random):
     ledger, key = platform.ledger, platform.digest_key
 
     def draft(number):
-        subject = f"{source.name}/{number * chunks_each // SUBJECT_CHUNKS}"
+        subjects = [f"{source.name}/{number * chunks_each // SUBJECT_CHUNKS}"] * has_subjects
         digest = sealing.digest(key, "text", f"{source.name}/{number}")
-        details = Details(filename=f"{number}.txt", subjects=[subject])
-        return writing.Draft(digest, digest, digest, (anonymity.subject_digest(key, subject),), details)
+        details = Details(filename=f"{number}.txt", subjects=subjects)
+        return writing.Draft(
+            digest, digest, digest, tuple(anonymity.subject_digest(key, one) for one in subjects), details
+        )
 
     begun = await ledger.run(writing.begin, source, fence.holder.id, [draft(number) for number in numbers])
     counts = {pending.version: chunks_each for pending in begun}
