@@ -9,6 +9,7 @@ from rescind import token_collections
 from rescind.knn import building
 from rescind.ledger import jobs, tokens
 from tests.rig import disk
+from tests.rig.adapters import adapter, own_source, settled
 from tests.rig.api import eventually, resource, source
 from tests.rig.repeats import prose
 
@@ -149,6 +150,18 @@ class TestOnOneDatabase:
         assert [under(mode=mode) for mode in ("Context", "KNN", "Both")] == [(True, False), (False, True), (True, True)]
         assert under(knn={"lambda": 1}) == (False, False)
         assert site.engines.of("assistant").backend.cache[-1].mixing is None
+
+    def test_it_is_refused_with_an_adapter_or_a_filter_and_the_way_out_works(self, site, tiny):
+        site.apply(model("tuned", mode="Context", base=tiny, engine={"adapters": {}}), own_source("notes"))
+        site.add("notes", "a.txt", FERRY)
+        site.apply(adapter("own", "notes", shards=1, slices=1, epochs=1, rank=2, threads=1, heldOut=0))
+        settled(site, "own")
+        narrowed = {"filter": {"type": "eq", "key": "year", "value": 2027}}
+        for name, more, code in (("own", {}, "knn_with_adapter"), ("assistant", narrowed, "knn_with_filter")):
+            with pytest.raises(openai.BadRequestError) as refused:
+                says(site, "the ferry", model=name, extra_body={"rescind": {"mode": "KNN", **more}})
+            assert refused.value.code == code
+            assert complete(site, "the ferry", model=name, extra_body={"rescind": {"mode": "Context", **more}}).choices
 
     def test_keys_of_other_weights_are_refused(self, site):
         site.apply(model("other", base="another"), model("changed"))
