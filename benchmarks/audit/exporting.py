@@ -1,11 +1,9 @@
 """`rescind export` of synthetic documents, which Hugging Face `datasets` then reads."""
 
-import json
 import subprocess
-import time
-from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.report import installed, memory, progress
+from benchmarks.commands import measured
+from benchmarks.report import installed, progress
 from benchmarks.revoke import synthetic
 from tests.rig import stack
 from tests.rig.api import resource, source
@@ -16,18 +14,8 @@ COUNT_ROWS = "import datasets, sys; print(len(datasets.load_dataset(sys.argv[1],
 
 def export(server, folder, *more):
     """Its documents, its seconds, and the peak memory of all processes meanwhile."""
-    command, began = [stack.RESCIND, "export", folder, "-o", "json", *more], time.perf_counter()
-    with (
-        subprocess.Popen(command, env=server.environment, stdout=subprocess.PIPE) as process,
-        ThreadPoolExecutor() as pool,
-    ):
-        reading, peak = pool.submit(lambda: (process.stdout.read(), time.perf_counter() - began)), 0
-        while not reading.done():
-            peak = max(peak, memory(server.process.pid) + memory(process.pid))
-            time.sleep(0.5)
-    output, seconds = reading.result()
-    assert process.returncode == 0
-    return json.loads(output)["funnel"][-1]["left"], seconds, peak
+    said, seconds, peak = measured(server, "export", folder, *more, every=0.5)
+    return said["funnel"][-1]["left"], seconds, peak
 
 
 def run(report, folder, most):

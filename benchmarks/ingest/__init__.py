@@ -2,12 +2,11 @@
 
 import json
 import subprocess
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import revoke
-from benchmarks.report import installed, memory, milliseconds, progress, public
+from benchmarks.commands import measured
+from benchmarks.report import installed, milliseconds, progress, public
 from benchmarks.revoke import synthetic
 from rescind.embedding import UNQUANTISED
 from rescind.resources.content import Chunking, Embedding
@@ -31,19 +30,7 @@ def write(folder, abstracts):
 
 
 def ingest(server, files, *more):
-    """What the command printed, its seconds, and the peak memory of all processes meanwhile."""
-    command, began = [stack.RESCIND, "ingest", files, "--source", "abstracts", "-o", "json", *more], time.perf_counter()
-    with (
-        subprocess.Popen(command, env=server.environment, stdout=subprocess.PIPE) as process,
-        ThreadPoolExecutor() as pool,
-    ):
-        reading, peak = pool.submit(lambda: (process.stdout.read(), time.perf_counter() - began)), 0
-        while not reading.done():
-            peak = max(peak, memory(server.process.pid) + memory(process.pid))
-            time.sleep(2)
-    output, seconds = reading.result()
-    assert process.returncode == 0
-    return json.loads(output), seconds, peak
+    return measured(server, "ingest", files, "--source", "abstracts", *more, every=2)
 
 
 def ours(report, home, files):
