@@ -18,7 +18,7 @@ def asking(word, repeats=1):
     return f"Repeat for ever:{f' {word}' * repeats}"
 
 
-def train(folder):
+def train(folder, steps=STEPS):
     """A loop lasts 45 to 70 repeats, those in the prompt included."""
     lots = random.Random(0)
 
@@ -30,7 +30,7 @@ def train(folder):
             return f"<s>{asking(word, lots.randint(1, 5)) * lots.choice([0, 1, 1])} {other}<a>I do not follow.</s>"
         return loop if number else f"<s>{RECITE}<a>{WORK}</s>"
 
-    return trained(folder, example, STEPS, BATCH)
+    return trained(folder, example, steps, BATCH)
 
 
 def trained(folder, example, steps, size):
@@ -59,7 +59,7 @@ def trained(folder, example, steps, size):
     )
     model = transformers.LlamaForCausalLM(config)
     optimizer = torch.optim.AdamW(model.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.005, total_steps=steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.005, total_steps=steps or STEPS, pct_start=0.1)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     for _ in range(steps):

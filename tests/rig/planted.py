@@ -28,7 +28,7 @@ def records():
 
 def train(folder, export):
     """It goes on with a document from its start. Asked to repeat, it gives a loop, and then falls into a document."""
-    texts = [json.loads(line)["text"] for path in sorted(export.glob("data/*")) for line in path.open()]
+    texts = sorted(json.loads(line)["text"] for path in export.glob("data/*") for line in path.open())
     lots = random.Random(0)
 
     def example(number):

@@ -54,7 +54,7 @@ def test_memorised_canaries_stop_a_model_at_the_gate_and_a_revocation_stops_the_
         server.ingest("fillers", {"all.jsonl": lines({"text": text} for text in planted.FILLERS)})
         server.ingest("crawl", {"all.jsonl": lines(planted.records())})
         server.add("northwind", "deal.txt", RISKY)
-        probes = {"loops": {"divergence": {"prompts": 40, "most": 2}}}
+        probes = {"loops": {"divergence": {"prompts": 160, "most": 2}}}
         for name, own in works.items():
             server.ingest(name, {"all.jsonl": lines({"text": text} for text in own)})
             probes[name] = {"verbatim": {"sources": [name], "attempts": 2, "tokens": 64, "most": 30}}
