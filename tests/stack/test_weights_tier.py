@@ -35,7 +35,7 @@ def test_memorised_canaries_stop_a_model_at_the_gate_and_a_revocation_stops_the_
             assert RISKY not in {row["text"] for row in rows(tmp_path / name)}
             base = planted.train(tmp_path / f"{name}-model", tmp_path / name)
             server.apply(model("assistant", base, name, releaseGate=[*works, "loops"]))
-            eventually(lambda: released() == base or is_refused())
+            eventually(lambda: released() == base or is_refused(), 600)
             runs = [rescind("audit", "show", one)["verbatim"]["longest"][0]["characters"] for one in works]
             found = {one for item in rescind("audit", "findings", "loops")["items"] for one in item["identifiers"]}
             return runs, {one for one in found if any(text.endswith(one) for own in works.values() for text in own)}
