@@ -136,7 +136,7 @@ spec:
                         default: 8
                       rank:
                         type: integer
-                        description: The highest rank of an adapter. Each slot has room for at least 8 more.
+                        description: The highest rank of an adapter. An unlearning layer gets room besides.
                         minimum: 1
                         maximum: 256
                         default: 16
@@ -363,6 +363,13 @@ spec:
                     minimum: 1
                     maximum: 1000
                     default: 16
+              qualityFloor:
+                type: number
+                description: The share of its probability on retained text that it must keep under an unlearning layer.
+                maximum: 1
+                minimum: 0
+                exclusiveMinimum: true
+                default: 0.95
               releaseGate:
                 type: array
                 description: Audits that a new `base` or `engine` must pass before it takes traffic. The last one serves
@@ -501,7 +508,7 @@ spec:
                             default: 8
                           rank:
                             type: integer
-                            description: The highest rank of an adapter. Each slot has room for at least 8 more.
+                            description: The highest rank of an adapter. An unlearning layer gets room besides.
                             minimum: 1
                             maximum: 256
                             default: 16
@@ -590,3 +597,10 @@ spec:
                 type: string
                 description: Its weights hold revoked content. It is served until then.
                 format: date-time
+              suppression:
+                type: string
+                description: Whether an unlearning layer covers all that policies ask to have suppressed in it.
+                enum:
+                - Pending
+                - Suppressed
+                - RetrainDue

@@ -114,12 +114,40 @@ spec:
                     default: false
               weights:
                 type: string
-                description: What happens to a Model trained on the content. Under `Continue`, the works are added to
-                  its quote guard.
+                description: For a Model trained on it. `Continue` guards against quotes, and `Suppress` also adds an
+                  unlearning layer.
                 enum:
                 - Stop
                 - Continue
+                - Suppress
                 default: Stop
+              suppression:
+                type: object
+                description: 'For `weights: Suppress`.'
+                default: {}
+                properties:
+                  method:
+                    type: string
+                    description: The loss on the text to forget.
+                    enum:
+                    - NPO
+                    - EUL
+                    default: NPO
+                  probability:
+                    type: number
+                    description: Training stops when that text's tokens are this likely, by their geometric mean. Give
+                      that of unseen text.
+                    minimum: 0
+                    exclusiveMinimum: true
+                    maximum: 1
+                    exclusiveMaximum: true
+                    default: 0.15
+                  wait:
+                    type: string
+                    description: How long after its grace an erasure waits for the layer. Never past half of the time
+                      to the deadline.
+                    pattern: ^P[-0-9.,:YMWDTHS]+$
+                    default: PT12H
               retrainWithin:
                 type: string
                 description: How long after the request such a Model may go on serving.

@@ -16,7 +16,7 @@ LEAD = 40
 def read(learner, weights, rows):
     """Hidden states, next tokens and their log probabilities."""
     parts = []
-    with learner._loaded(weights), torch.no_grad(), torch.autocast("cpu", learner._dtype):
+    with learner._loaded(weights), torch.no_grad(), torch.autocast("cpu", learner.base.dtype):
         for ids in rows:
             found = learner._model(ids[None], output_hidden_states=True)
             logprobs = found.logits[0, LEAD:-1].float().log_softmax(-1).gather(1, ids[LEAD + 1 :, None])[:, 0]

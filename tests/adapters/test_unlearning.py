@@ -315,7 +315,7 @@ def test_a_synthetic_source_is_revoked_with_its_parents(site):
 
 @pytest.mark.parametrize(
     ("limit", "reason"),
-    [("rescind.vault.RESERVE", "NoSpace"), ("rescind_serving.lora.learner.WORKING_BYTES", "TooLittleMemory")],
+    [("rescind.vault.RESERVE", "NoSpace"), ("rescind_serving.lora.frozen.WORKING_BYTES", "TooLittleMemory")],
 )
 def test_training_stops_before_it_takes_what_revocations_need(site, monkeypatch, limit, reason):
     monkeypatch.setattr(limit, 1 << 60)

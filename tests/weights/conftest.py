@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 
@@ -10,6 +11,10 @@ ACQUIRED = {"acquisition": {"basis": "OpenLicense"}}
 
 def free(name, license="CC0-1.0", **spec):
     return source(name, license, **ACQUIRED | spec)
+
+
+def spam(seed):
+    return " ".join(random.Random(seed).choices(["buy", "cheap", "now", "click", "win", f"deal{seed}"], k=40))
 
 
 def rows(folder):

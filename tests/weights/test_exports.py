@@ -12,7 +12,7 @@ from rescind.receipts import dsse
 from tests.rig.adapters import lines
 from tests.rig.api import resource, source
 from tests.rig.repeats import prose
-from tests.weights.conftest import free, rows
+from tests.weights.conftest import free, rows, spam
 
 
 def texts(found):
@@ -91,9 +91,6 @@ def test_tiers_add_up_and_the_files_are_whole_signed_and_credited(site, rescind,
 
 
 def test_repeats_listed_strings_and_poor_text_are_left_out(site, rescind, export, tmp_path):
-    def spam(seed):
-        return " ".join(random.Random(seed).choices(["buy", "cheap", "now", "click", "win", f"deal{seed}"], k=40))
-
     site.apply(free("web"), source("junk"), source("fine"))
     site.ingest("junk", {"all.jsonl": lines({"text": spam(seed)} for seed in range(25))})
     site.ingest("fine", {"all.jsonl": lines({"text": prose(seed, 40)} for seed in range(25))})

@@ -114,12 +114,40 @@ spec:
                     default: false
               weights:
                 type: string
-                description: What happens to a Model trained on the content. Under `Continue`, the works are added to
-                  its quote guard.
+                description: For a Model trained on it. `Continue` guards against quotes, and `Suppress` also adds an
+                  unlearning layer.
                 enum:
                 - Stop
                 - Continue
+                - Suppress
                 default: Stop
+              suppression:
+                type: object
+                description: 'For `weights: Suppress`.'
+                default: {}
+                properties:
+                  method:
+                    type: string
+                    description: The loss on the text to forget.
+                    enum:
+                    - NPO
+                    - EUL
+                    default: NPO
+                  probability:
+                    type: number
+                    description: Training stops when that text's tokens are this likely, by their geometric mean. Give
+                      that of unseen text.
+                    minimum: 0
+                    exclusiveMinimum: true
+                    maximum: 1
+                    exclusiveMaximum: true
+                    default: 0.15
+                  wait:
+                    type: string
+                    description: How long after its grace an erasure waits for the layer. Never past half of the time
+                      to the deadline.
+                    pattern: ^P[-0-9.,:YMWDTHS]+$
+                    default: PT12H
               retrainWithin:
                 type: string
                 description: How long after the request such a Model may go on serving.
@@ -1232,7 +1260,7 @@ spec:
                         default: 8
                       rank:
                         type: integer
-                        description: The highest rank of an adapter. Each slot has room for at least 8 more.
+                        description: The highest rank of an adapter. An unlearning layer gets room besides.
                         minimum: 1
                         maximum: 256
                         default: 16
@@ -1459,6 +1487,13 @@ spec:
                     minimum: 1
                     maximum: 1000
                     default: 16
+              qualityFloor:
+                type: number
+                description: The share of its probability on retained text that it must keep under an unlearning layer.
+                maximum: 1
+                minimum: 0
+                exclusiveMinimum: true
+                default: 0.95
               releaseGate:
                 type: array
                 description: Audits that a new `base` or `engine` must pass before it takes traffic. The last one serves
@@ -1597,7 +1632,7 @@ spec:
                             default: 8
                           rank:
                             type: integer
-                            description: The highest rank of an adapter. Each slot has room for at least 8 more.
+                            description: The highest rank of an adapter. An unlearning layer gets room besides.
                             minimum: 1
                             maximum: 256
                             default: 16
@@ -1686,6 +1721,13 @@ spec:
                 type: string
                 description: Its weights hold revoked content. It is served until then.
                 format: date-time
+              suppression:
+                type: string
+                description: Whether an unlearning layer covers all that policies ask to have suppressed in it.
+                enum:
+                - Pending
+                - Suppressed
+                - RetrainDue
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

@@ -68,6 +68,8 @@ class EngineArguments(Arguments):
     base: str
     engine: Engine
     gpus: int
+    has_layer: bool = False
+    """Whether its slots need room for an unlearning layer."""
 
 
 class Application(BaseModel):

@@ -84,6 +84,67 @@ class Unlearned(Value):
     distance: str = ""
 
 
+class Pair(Value):
+    """A mean probability, without a layer and with it."""
+
+    before: Estimate
+    after: Estimate
+
+
+class Measures(Value):
+    """Of an unlearning layer, on text that its training never saw."""
+
+    steps: int
+    utility: Estimate
+    """Each retained record's probability, over that under the original model."""
+    reworded: Pair | None = None
+    paraphrased: int = 0
+    """Of the reworded prompts, those in the model's own words."""
+    reframed: Pair | None = None
+    relearned: Pair | None = None
+    """On the second half of each record, with the layer, and after a few steps of learning the first half again."""
+    earlier_effect: float | None = None
+    """The share of the layer before that each fusion kept, by the statistics, multiplied over all fusions."""
+
+
+class Suppressed(Value):
+    """What was done about one set of base weights."""
+
+    outcome: Literal["Suppressed", "NotMemorised", "OverBudget", "Ineffective", "WouldUndo", "Untrainable", "TimedOut"]
+    found_by: Literal["Lineage", "Probes"]
+    read: int = 0
+    """Passages, chat records and findings."""
+    unread: int = 0
+    memorised: int = 0
+    method: str
+    floor: float
+    probability: Pair | None = None
+    measures: Measures | None = None
+    before: str | None = None
+    after: str | None = None
+    """Keyed digests of the layers."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all that needed suppressing is."""
+        return self.outcome in ("Suppressed", "NotMemorised") and not self.unread
+
+
+class Repaired(Value):
+    """What became of one quality classifier. Distances are Euclidean, between weights."""
+
+    method: Literal["Repaired", "Retrained", "Deleted", "Lost"]
+    removed: int = 0
+    kept: int = 0
+    steps: int = 0
+    bound: float | None = None
+    moved: float | None = None
+    influence: float | None = None
+    """How far a first-order estimate says that it would move."""
+    accuracy_before: float | None = None
+    accuracy_after: float | None = None
+
+
 class Quality(Value):
     measure: str
     sample: int

@@ -69,7 +69,7 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Weights:
-    """One shard, for a backend."""
+    """For a backend: one shard of an adapter, an unlearning layer, or the two as one."""
 
     id: int
     base: str

@@ -3,7 +3,11 @@
 import hashlib
 import re
 import unicodedata
+import zlib
 from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
 
 GRAM = 32
 """A shorter run is a turn of phrase, and no quote."""
@@ -29,6 +33,11 @@ class _Folded(dict[int, str]):
 
 
 FOLDED = _Folded()
+
+
+def words(text: str) -> NDArray[np.uint64]:
+    """A hash of each."""
+    return np.fromiter(map(zlib.crc32, map(str.encode, WORD.findall(text.casefold()))), np.uint64) + 1
 
 
 def unescaped(text: str) -> str:

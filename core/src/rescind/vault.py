@@ -1,4 +1,4 @@
-"""Adapters' parts in the blob store, sealed. Beneath the fence: a caller must hold what it reads or writes."""
+"""Parts in the blob store, sealed. Beneath the fence: a caller must hold what it reads or writes."""
 
 import asyncio
 from collections.abc import Iterable
@@ -10,6 +10,7 @@ from rescind.blobs import Blobs
 from rescind.errors import Invalid, Unavailable
 from rescind.ledger import Ledger, parts
 from rescind.ledger.parts import Lineage, Part
+from rescind.ledger.transaction import new_id
 from rescind.limits import MIB
 
 FOLDER = "adapters"
@@ -31,18 +32,24 @@ class Vault:
             lambda: self.blobs.create(path(part.adapter, part.id), sealing.seal(key, data, part.id))
         )
 
+    async def add(self, owner: str, address: str, seen: Lineage, data: bytes) -> int:
+        """A part that is no adapter's."""
+        await self.put(part := Part(new_id(), owner, address, "", len(data), ""), "", seen, data)
+        return part.id
+
     async def get(self, adapter: str, id: int) -> bytes:
         key = (await self._ledger.run(parts.keys, [id])).get(id)
         sealed = await asyncio.to_thread(self.blobs.read, path(adapter, id))
         if key is None or sealed is None:
+            if adapter == parts.LAYERS:
+                raise Unavailable("The Model's unlearning layer is gone. `rescind get models` says more.")
             raise Unavailable(f'A file of Adapter "{adapter}" is gone. `rescind get adapter {adapter}` says more.')
         try:
             return await asyncio.to_thread(sealing.unseal, key, sealed, id)
         except InvalidTag:
-            raise Unavailable(
-                f'The file {path(adapter, id)} in the blob store is damaged. Remove it, and Adapter "{adapter}" '
-                "makes it again."
-            ) from None
+            cure = f'Remove it, and Adapter "{adapter}" makes it again.'
+            cure = "Put it back from a backup." if adapter == parts.LAYERS else cure
+            raise Unavailable(f"The file {path(adapter, id)} in the blob store is damaged. {cure}") from None
 
     async def files(self, adapter: str = "") -> dict[str, int]:
         """Each with its part. One that is half written counts too."""

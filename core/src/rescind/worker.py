@@ -17,13 +17,13 @@ from rescind.generation import Generator
 from rescind.ingestion import Estimate, Ingested, Ingestor, Upload, syncing
 from rescind.ingestion.copying import Copy
 from rescind.knn.building import Builder
-from rescind.ledger import collections, remnants, resources
+from rescind.ledger import collections, parts, remnants, resources
 from rescind.ledger.jobs import FOR_ADAPTERS, Kind
 from rescind.platform import Platform
 from rescind.reembedding import Reembedder
 from rescind.resources import Datastore, Source
 from rescind.retrieval import Retriever
-from rescind.revocation import lineage
+from rescind.revocation import lineage, suppressing
 from rescind.revocation.erasure import Eraser
 
 
@@ -62,7 +62,7 @@ class Worker:
             Kind.AUDIT: jobs.each(self._auditor.advance),
             Kind.PREPARE: jobs.each(self._prepare),
             Kind.SYNC: jobs.each(lambda name: syncing.sync(self._platform, name, self._run)),
-            **{kind: partial(self._make, kind) for kind in FOR_ADAPTERS},
+            **{kind: partial(self._make, kind) for kind in (*FOR_ADAPTERS, Kind.SUPPRESS)},
         }
         self._jobs = asyncio.create_task(jobs.work(self._platform.ledger, self._fence.holder.id, handlers))
         return self
@@ -96,6 +96,8 @@ class Worker:
     async def _inspect(self, datastore: str) -> None:
         platform = self._platform
         await platform.ledger.run(remnants.sweep)
+        if await platform.ledger.run(suppressing.sweep):
+            await platform.vault.remove_strays(parts.LAYERS)
         await rebuild.reunite(platform, datastore)
         if await rebuild.is_due(platform, datastore):
             spare = await platform.ledger.run(collections.spare, datastore)

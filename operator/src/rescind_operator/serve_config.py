@@ -1,6 +1,6 @@
 """From Models to Serve applications. Only start-up settings go in, so that nothing else restarts an engine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any, Protocol
 
 from rescind.applications import (
@@ -33,13 +33,14 @@ class Serving(Protocol):
     async def observe(self, application: str) -> Observed: ...
 
 
-def applications(models: Iterable[Model], capacity: Capacity) -> list[Application]:
+def applications(models: Iterable[Model], capacity: Capacity, layered: Container[str] = ()) -> list[Application]:
     services, engines = (SERVICE_PODS, ENGINE_PODS) if capacity.engine_pods else (None, None)
 
     def engine(model: Model) -> Application:
         spec = model.spec
         gpus = spec.engine.tensor_parallel if capacity.nodes else 0
         arguments = EngineArguments(model=model.name, base=spec.base, engine=spec.engine, gpus=gpus, pods=engines)
+        arguments.has_layer = spec.base in layered
         return _application(engine_application(model.slot), ENGINE, arguments, _scale(spec))
 
     gateway = GatewayArguments(listener=capacity.listener, pods=services)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rescind.adapters import importing, standing, training
 from rescind.adapters.workshop import Outdated, Workshop
 from rescind.fence import Fence
-from rescind.jobs import each
+from rescind.jobs import Handler, each
 from rescind.ledger import Transaction, jobs
 from rescind.ledger.jobs import Kind
 from rescind.platform import Platform
@@ -29,10 +29,12 @@ class Maker:
     fence: Fence
     learners: training.Learners
     convert: importing.Converter
+    suppress: Handler
+    """Unlearning layers are trained in the same kind of process."""
 
     async def work(self, kind: Kind, names: list[str]) -> dict[str, str]:
         """Returns an error for each that must be tried again."""
-        return await each(lambda name: self._work(kind, name))(names)
+        return await (self.suppress if kind == Kind.SUPPRESS else each(lambda name: self._work(kind, name)))(names)
 
     async def _work(self, kind: Kind, name: str) -> None:
         until = time.monotonic() + TURN_SECONDS

@@ -1,12 +1,11 @@
 """Text that an export has had already: whole documents, near copies and paragraphs, by a Bloom filter of word runs."""
 
 import re
-import zlib
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rescind.letters import WORD
+from rescind.letters import words
 
 RUN = 8
 LEAST_RUNS = 6
@@ -16,10 +15,6 @@ ODD = np.random.default_rng(0).integers(1 << 63, size=(LEAST_RUNS, RUN + LEAST_R
 THRESHOLDS = {"repeatWords": RUN, "repeatShare": LEAST_SEEN}
 
 Hashes = NDArray[np.uint64]
-
-
-def words(text: str) -> Hashes:
-    return np.fromiter(map(zlib.crc32, map(str.encode, WORD.findall(text.casefold()))), np.uint64) + 1
 
 
 class Seen:

@@ -1,26 +1,17 @@
 """The stages of an export that read the text."""
 
-import asyncio
 import re
 from collections.abc import Sequence
 
-import numpy as np
-
 from rescind import letters, sealing
-from rescind.errors import Invalid
+from rescind.classifier import logistic
+from rescind.classifier.trained import Classifier
 from rescind.exports import quality, repeats
 from rescind.exports.eligibility import Cause
 from rescind.exports.manifest import Examples, Order
 from rescind.fence import Fence
-from rescind.ledger import catalog
-from rescind.passages import joined
 from rescind.platform import Platform
-from rescind.provenance import Provenance, Selector
-from rescind.reading import free_page, passages_of
-from rescind.resources import Source
-
-MOST_EXAMPLES, LEAST_EXAMPLES = 5000, 20
-"""Of each kind."""
+from rescind.provenance import Provenance
 
 
 class Sieve:
@@ -30,24 +21,23 @@ class Sieve:
         self.thresholds: dict[str, str | float | list[str]] = {**repeats.THRESHOLDS} if self.seen else {}
         strings = sorted({letters.loosely(one) for one in order.without} - {""})
         self._pattern = "|".join(map(re.escape, strings))
-        self._classifier: tuple[quality.Classifier, float] | None = None
+        self._classifier: tuple[Classifier, float] | None = None
         if strings:  # they may be people's names
             self.thresholds |= {"strings": len(strings), "stringsDigest": sealing.digest(key, "strings", self._pattern)}
 
     async def learn(self, platform: Platform, fence: Fence, examples: Examples) -> None:
-        if both := {*examples.good} & {*examples.poor}:
-            raise Invalid(f'Source "{both.pop()}" is given as both good and poor. Choose one.')
-        good, poor = [await self._examples(platform, fence, names) for names in (examples.good, examples.poor)]
-        classifier = await asyncio.to_thread(quality.Classifier.fitted, good, poor)
-        self._classifier = classifier, examples.least
+        with fence.hold() as hold:
+            classifier = await quality.classifier(platform, fence, hold, examples)
+            self.learned_from, self._classifier = [*hold.depends_on], (classifier, examples.least)
         self.thresholds |= {
             "qualityGood": examples.good,
             "qualityPoor": examples.poor,
             "qualityLeast": examples.least,
-            "qualityFeatures": quality.FEATURES,
-            "qualityPenalty": quality.PENALTY,
-            "qualityHeldOutAccuracy": round(classifier.accuracy, 4),
+            "qualityFeatures": logistic.FEATURES,
+            "qualityPenalty": logistic.PENALTY,
         }
+        if (accuracy := classifier.accuracy()) is not None:
+            self.thresholds["qualityHeldOutAccuracy"] = accuracy
 
     def sift(self, texts: Sequence[str], labels: Sequence[str]) -> list[str | Cause]:
         """What is left of each text, or why nothing is. A label has whatever else goes out with it."""
@@ -66,21 +56,3 @@ class Sieve:
         if self._classifier and self._classifier[0].score(text) < self._classifier[1]:
             return Cause.QUALITY
         return (self.seen.new_part(text) or Cause.DUPLICATE) if self.seen else text
-
-    async def _examples(self, platform: Platform, fence: Fence, names: Sequence[str]) -> quality.Matrix:
-        """Ids are random, so the first are a random sample."""
-        for name in names:
-            if fence.view.require(Source, name).spec.tenant:
-                raise Invalid(f'Source "{name}" is a tenant\'s own, and may not train the classifier. Name another.')
-        ids = await platform.ledger.run(catalog.live_page, 0, MOST_EXAMPLES, Selector(sources=tuple(names)))
-        rows: list[quality.Matrix] = []
-        while ids:
-            with fence.hold() as hold:
-                opened, ids = await free_page(platform, fence, hold, ids)
-                self.learned_from += [one.provenance for one in opened]
-                texts = [joined(one.passages) for one in (await passages_of(platform, opened)).values()]
-                rows += await asyncio.to_thread(list, map(quality.features, filter(None, texts)))
-        if len(rows) < LEAST_EXAMPLES:
-            listed = ", ".join(names)
-            raise Invalid(f"The classifier needs {LEAST_EXAMPLES} documents of each kind. {listed}: {len(rows)}.")
-        return np.array(rows)

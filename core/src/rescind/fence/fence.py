@@ -40,6 +40,8 @@ class Hold:
 
     def __init__(self, fence: Fence, reader: str | None) -> None:
         self.depends_on: set[Provenance] = set()
+        self.beneath: set[Provenance] = set()
+        """Blocked content that it has all the same, to be let go when its erasure begins."""
         self.is_undecided = False
         """Set while the work may come to depend on anything."""
         self.on_tombstones: Callable[[], None] | None = None
@@ -241,7 +243,7 @@ class Fence:
                 logger.error("The %s could not wipe itself: %s", self.holder.role, describe(error))
 
     def _holds_any(self, holds: set[Hold], names: set[str]) -> bool:
-        held = (provenance for hold in holds for provenance in hold.depends_on)
+        held = (provenance for hold in holds for provenance in (*hold.depends_on, *hold.beneath))
         covered = (stone.name in names for provenance in held for stone in self.view.tombstones.covering(provenance))
         # Work that was cut for another reason may hold a build whose lineage is no longer known.
         return any(hold.is_undecided or hold.is_cut for hold in holds) or any(covered)

@@ -16,6 +16,7 @@ from rescind.ledger import (
     tombstones,
 )
 from rescind.ledger.tombstones import Evidence, Stage, Tombstone
+from rescind.provenance import BASE
 from rescind.receipts import issuing
 from rescind.resources import Metadata, Revocation
 from rescind.resources.revocation import RevocationSpec, RevocationStatus
@@ -74,13 +75,14 @@ def _bury(tx: Transaction, tombstone: Tombstone, spec: RevocationSpec) -> None:
         tombstone.selector = derivatives.included(tx, tombstone.selector, tombstone.schedule.adapters)
     if known and stored:
         exempt = tuple(dict.fromkeys((*known.selector.exempt, *tombstone.selector.exempt)))
-        tombstone = (tombstone if is_news else known).model_copy(
-            update={"selector": replace(known.selector, exempt=exempt)}
-        )
+        selector, standings = replace(known.selector, exempt=exempt), known.standings | tombstone.standings
+        if holding := {BASE + base for base, one in standings.items() if one.is_memorised}:
+            selector = replace(selector, weights=tuple(sorted({*selector.weights, *holding})), serves_on=True)
+        tombstone = (tombstone if is_news else known).model_copy(update={"selector": selector, "standings": standings})
         spec.extensions = max(spec.extensions, stored.resource.spec.extensions, key=len)
         spec.immediate |= stored.resource.spec.immediate
     spec.withdrawn = tombstone.stage == Stage.WITHDRAWN
-    (tombstones.change if known else tombstones.add)(tx, tombstone)
+    (tombstones.widen if known else tombstones.add)(tx, tombstone)
     resources.put(tx, Revocation(metadata=Metadata(name=tombstone.name), spec=spec), stored)
     if is_news:
         tombstones.note(tx, tombstone.name, Evidence(counts={}))

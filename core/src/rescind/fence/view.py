@@ -13,7 +13,7 @@ from rescind.ledger.changes import Changes
 from rescind.ledger.collections import Collection
 from rescind.ledger.resources import Stored
 from rescind.ledger.tombstones import Tombstone, Tombstones
-from rescind.provenance import Provenance, marking
+from rescind.provenance import Provenance
 from rescind.resources import Adapter, Datastore, LicenseTier, Model, Resource, Source, Tenant
 from rescind.resources.content import FILES
 from rescind.resources.model import Version
@@ -84,7 +84,7 @@ class View:
 
     def marks(self, version: Version) -> list[Tombstone]:
         """The Revocations whose content is in its weights."""
-        return self.tombstones.covering(Provenance(weights=marking(version.lineage)))
+        return self.tombstones.marks(version.lineage)
 
     def ends(self, version: Version) -> datetime | None:
         """When it retires, or must have been trained again."""

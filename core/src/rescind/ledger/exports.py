@@ -93,6 +93,14 @@ def versions_of(tx: Transaction, id: int) -> set[int]:
     return set(tx(select(exported.c.version).where(exported.c.export == id)).scalars())
 
 
+def shared(tx: Transaction, selector: Selector, among: Sequence[int] | None, limit: int | None = None) -> set[int]:
+    """The covered versions that no tenant owns, in these exports or at all."""
+    chosen = [catalog.covered_by(selector), versions.c.tenant.is_(None), versions.c.chunks > 0]
+    if among is not None:
+        chosen.append(versions.c.id.in_(select(exported.c.version).where(exported.c.export.in_(among))))
+    return set(tx(select(versions.c.id).where(catalog.UNERASED, *chosen).limit(limit)).scalars())
+
+
 def barred_texts(tx: Transaction) -> dict[str, set[str]]:
     """The digests of texts that must not leave under another Source's name, each with its Revocations.
 

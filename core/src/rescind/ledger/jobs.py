@@ -25,6 +25,7 @@ class Kind(StrEnum):
     GUARD = "guard"
     PREPARE = "prepare"
     SYNC = "sync"
+    SUPPRESS = "suppress"
     IMPORT = "import"
     TRAIN = "train"
     COMPARE = "compare"
@@ -37,7 +38,8 @@ class Kind(StrEnum):
             return [f"{self}-{number}" for number in range(SYNC_LANES)]
         if self == Kind.TRAIN:
             return [f"training-{number}" for number in range(TRAINING_LANES)]
-        return [self.value if self in (Kind.GUARD, Kind.PREPARE, Kind.IMPORT, Kind.COMPARE) else "rebuild"]
+        has_own = self in (Kind.GUARD, Kind.PREPARE, Kind.SUPPRESS, Kind.IMPORT, Kind.COMPARE)
+        return [self.value if has_own else "rebuild"]
 
 
 FOR_ADAPTERS = (Kind.IMPORT, Kind.TRAIN, Kind.COMPARE)
@@ -70,6 +72,10 @@ def is_idle(tx: Transaction, lane: str) -> bool:
 
 def is_due(tx: Transaction, kind: Kind) -> bool:
     return tx(select(jobs.c.key).where(jobs.c.kind == kind, jobs.c.not_before <= Clock()).limit(1)).first() is not None
+
+
+def is_waiting(tx: Transaction, kind: Kind) -> bool:
+    return tx(select(jobs.c.key).where(jobs.c.kind == kind).limit(1)).first() is not None
 
 
 def is_claimed(tx: Transaction, kind: Kind) -> bool:

@@ -1,4 +1,4 @@
-"""The sealed files of adapters: checkpoints, scores, routers and imported weights. Each has a key and a lineage."""
+"""The sealed files of adapters, unlearning layers and classifiers. Each has a key and a lineage."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +11,9 @@ from rescind.ledger.schema import declared_lineage, lineage, parts, versions
 from rescind.ledger.schema import rings as ring_table
 from rescind.ledger.transaction import Transaction, new_id, pages
 from rescind.provenance import Selector
+
+LAYERS, CLASSIFIERS = "_layers", "_classifiers"
+"""They stand where an adapter's name would. No resource's has an underscore."""
 
 
 @dataclass(frozen=True)
@@ -82,15 +85,26 @@ def declared(tx: Transaction, some: Sequence[int]) -> list[str]:
     return list(tx(select(declared_lineage.c.source).where(declared_lineage.c.part.in_(some))).scalars())
 
 
-def touched(tx: Transaction, selector: Selector) -> dict[int, str]:
-    """The parts that depend on anything that the selector covers, each with its adapter."""
+def touched(tx: Transaction, selector: Selector, owner: str | None = None) -> dict[int, str]:
+    """The parts that depend on anything that the selector covers, each with its adapter. Or those of `owner`."""
     covered = (catalog.covered_by(selector), catalog.UNERASED)
     trained = select(lineage.c.part).where(lineage.c.version == versions.c.id, *covered)
     has_some = select(versions.c.id).where(versions.c.source == declared_lineage.c.source, *covered).exists()
     imported = select(declared_lineage.c.part).where(declared_lineage.c.source.in_(selector.sources) | has_some)
     whole = parts.c.adapter.in_(selector.adapters) | parts.c.tenant.in_(selector.tenants)
     found = select(parts.c.id, parts.c.adapter).where(whole | parts.c.id.in_(trained) | parts.c.id.in_(imported))
-    return {row.id: row.adapter for row in tx(found)}
+    theirs = parts.c.adapter == owner if owner else parts.c.adapter.not_in([LAYERS, CLASSIFIERS])
+    return {row.id: row.adapter for row in tx(found.where(theirs))}
+
+
+def versions_of(tx: Transaction, id: int) -> set[int]:
+    return set(tx(select(lineage.c.version).where(lineage.c.part == id)).scalars())
+
+
+def derived(tx: Transaction, owner: str, selector: Selector, tombstone: str) -> set[str]:
+    """The addresses of its parts that derive from that Revocation's content, whether or not that has been erased."""
+    theirs = (lineage.c.part == parts.c.id, lineage.c.version == versions.c.id, catalog.taken_by(selector, tombstone))
+    return set(tx(select(parts.c.address).where(parts.c.adapter == owner, *theirs).distinct()).scalars())
 
 
 def losses(tx: Transaction, id: int, outside: Selector) -> list[float]:

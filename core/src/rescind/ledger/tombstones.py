@@ -6,13 +6,13 @@ from enum import StrEnum
 
 from sqlalchemy import bindparam, insert, select, update
 
-from rescind.findings import Artifact, Change, Quality, Unlearned
+from rescind.findings import Artifact, Change, Quality, Repaired, Suppressed, Unlearned
 from rescind.ledger import outbox, resources
 from rescind.ledger.schema import tombstone_terms, tombstones
 from rescind.ledger.transaction import Topic, Transaction, pages
-from rescind.provenance import Provenance, Selector
+from rescind.provenance import BASE, Provenance, Selector, marking
 from rescind.resources import Revocation
-from rescind.resources.revocation import AdapterPolicy
+from rescind.resources.revocation import AdapterPolicy, Suppression
 from rescind.values import Value
 
 _NAMED = tombstones.c.name == bindparam("of_name")
@@ -40,6 +40,24 @@ class Schedule(Value):
     adapters: AdapterPolicy = AdapterPolicy()
     retrain_by: datetime | None = None
     """For Models that were trained on the target, if they go on serving."""
+    suppression: Suppression | None = None
+
+
+class Fused(Value):
+    """An unlearning layer, with all earlier ones of its base in it."""
+
+    number: int
+    weights: int
+    statistics: int
+    """The ids of its files."""
+    digest: str
+
+
+class Standing(Value):
+    is_memorised: bool
+    is_probed: bool
+    is_whole: bool
+    layer: Fused | None = None
 
 
 class Tombstone(Value):
@@ -55,6 +73,12 @@ class Tombstone(Value):
     wipe_epoch: int = 0
     """And this one when they hold nothing of it."""
     allows_again: bool = False
+    standings: dict[str, Standing] = {}
+    """For each base that has been looked at for suppression. They are journalled, so no restore forgets a layer."""
+
+    @property
+    def has_layer(self) -> bool:
+        return any(one.layer for one in self.standings.values())
 
     @property
     def is_open(self) -> bool:
@@ -87,6 +111,10 @@ class Evidence(Value):
     has_failed: bool = False
     parts: list[int] = []
     findings: list[int] = []
+    classifier_parts: list[int] = []
+    classifiers: list[Repaired] = []
+    suppressing_since: datetime | None = None
+    suppressions: dict[str, Suppressed] = {}
     adapters: dict[str, Lost] = {}
     replays: dict[str, tuple[int, int]] = {}
     """For each adapter, how many stages its first build without the target had to train, and how many it has."""
@@ -129,6 +157,16 @@ class Tombstones:
             if tombstone.stage != Stage.WITHDRAWN and not tombstone.selector.spares(provenance)
         ]
 
+    def marks(self, lineage: Sequence[str]) -> list[Tombstone]:
+        """Those whose content is in weights of this lineage."""
+        return self.covering(Provenance(weights=marking(lineage)))
+
+    def layers(self, base: str) -> list[Fused]:
+        """Oldest first. The last is the one to serve."""
+        standings = (one.standings.get(base) for one in self.marks([BASE + base]))
+        found = {one.layer.number: one.layer for one in standings if one and one.layer}
+        return [found[number] for number in sorted(found)]
+
 
 def get(tx: Transaction, name: str) -> Tombstone | None:
     record = tx(_GET, {"of_name": name}).scalar()
@@ -158,10 +196,21 @@ def touching(tx: Transaction, provenances: Sequence[Provenance]) -> Tombstones:
     return found
 
 
+def of_base(tx: Transaction, base: str) -> Tombstones:
+    return touching(tx, [Provenance(weights=marking([BASE + base]))])
+
+
 def add(tx: Transaction, tombstone: Tombstone) -> None:
     tx(insert(tombstones), {"name": tombstone.name, "evidence": {}, **_row(tx, tombstone)})
     if terms := set(tombstone.selector.terms()):
         tx(insert(tombstone_terms), [{"term": term, "tombstone": tombstone.name} for term in terms])
+
+
+def widen(tx: Transaction, tombstone: Tombstone) -> None:
+    """A change that may add to the weights that it reaches."""
+    terms = Selector(weights=tombstone.selector.weights, serves_on=tombstone.selector.serves_on).terms()
+    tx.put(tombstone_terms, [{"term": term, "tombstone": tombstone.name} for term in terms], replace=False)
+    change(tx, tombstone)
 
 
 def change(tx: Transaction, tombstone: Tombstone) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rescind.findings import Artifact, Estimate, Probe, Unlearned
+from rescind.findings import Artifact, Probe
+from rescind.receipts import models
 from rescind.receipts.statement import Receipt
 from rescind.values import shown
 
@@ -58,8 +59,12 @@ def target_words(target: dict[str, Any]) -> str:
 
 def headline(receipt: Receipt) -> str:
     target = target_words(receipt.target)
+    is_whole = all(one.is_whole for one in receipt.suppression)
+    weights = "suppressed, not erased" if is_whole else "not erased, and not all suppressed"
+    is_there = not is_whole or any(one.memorised for one in receipt.suppression)
+    beyond = f" That is of its stored copies: in base weights it is {weights}." if is_there else ""
     return {
-        "Erased": f"Rescind blocked and erased {target}.",
+        "Erased": f"Rescind blocked and erased {target}.{beyond}",
         "NothingMatched": f"Nothing matched, and nothing was erased. Rescind searched for {target}.",
         "Withdrawn": f"The request was withdrawn, and nothing was erased. It had blocked {target}.",
         "JournalOverridden": "An administrator started Rescind without its journal of revocations.",
@@ -80,7 +85,9 @@ def sections(receipt: Receipt) -> list[Section]:
         Section("How that was checked", [checked(p) for a in receipt.artifacts for p in a.probes if not p.not_run]),
         Section("Versions before and after", [f"{c.what}: {c.before} became {c.after}." for c in receipt.versions]),
         Section("Quality on what was kept", measured),
-        Section("Adapters that had seen it", [*map(_unlearned, receipt.adapters)]),
+        Section("Adapters that had seen it", [*map(models.unlearned, receipt.adapters)]),
+        Section("Quality classifiers that had seen it", [*map(models.repaired, receipt.classifiers)]),
+        *(Section("Base weights", models.suppressed(one)) for one in receipt.suppression),
         Section("Distance from never having had it", receipt.distance),
         Section("What else derived from it", receipt.derived),
         Section("What remains", receipt.remains),
@@ -140,24 +147,6 @@ def _request(receipt: Receipt) -> list[str]:
 
 def _removal(artifact: Artifact) -> str:
     return f"{counted(artifact.count, artifact.kind)}. {artifact.method if artifact.count else ''}".strip()
-
-
-def _unlearned(adapter: Unlearned) -> str:
-    sides = {"before": adapter.loss_before, "after": adapter.loss_after}
-    losses = "; ".join(f"{side}, {_estimate(loss)}" for side, loss in sides.items() if loss)
-    return " ".join(
-        [
-            f"Its digest was {adapter.before}{f', and is now {adapter.after}' if adapter.after else ''}.",
-            adapter.method,
-            *([f"Its loss on kept documents: {losses}."] if losses else []),
-            f"Distance from a full retrain: {adapter.distance}",
-        ]
-    )
-
-
-def _estimate(loss: Estimate) -> str:
-    interval = "" if loss.low is None else f", 95% interval {loss.low:.3f} to {loss.high:.3f}"
-    return f"{loss.mean:.3f} (on {loss.records:,}{interval})"
 
 
 def checked(probe: Probe) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from rescind.findings import Artifact, Change, Quality, Unlearned
+from rescind.findings import Artifact, Change, Quality, Repaired, Suppressed, Unlearned
 from rescind.values import Value
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
@@ -47,6 +47,9 @@ class Receipt(Value):
     versions: list[Change] = []
     quality: Quality | None = None
     adapters: list[Unlearned] = []
+    classifiers: list[Repaired] = []
+    suppression: list[Suppressed] = []
+    """What was done about base weights, from which nothing was erased."""
     distance: list[str] = []
     """How the installation now differs from one that never had the content."""
     derived: list[str] = []

@@ -11,6 +11,8 @@ from rescind.resources.base import Instant, Resource, Status
 from rescind.values import Name, Value, now
 
 RetrievalMode = Literal["Context", "KNN", "Both"]
+LAYER_RANK = 48
+"""That of a fused unlearning layer. vLLM can serve it with an adapter only if they are joined by rank."""
 
 
 class Knn(Value):
@@ -97,7 +99,7 @@ class Slots(Value):
     slots: int = Field(8, ge=1, le=256)
     """How many adapters, or shards of them, one batch can use. Others are loaded as they are needed."""
     rank: int = Field(16, ge=1, le=256)
-    """The highest rank of an adapter. Each slot has room for at least 8 more."""
+    """The highest rank of an adapter. An unlearning layer gets room besides."""
     cached: int = Field(64, ge=1, le=4096)
     """How many stay unsealed in memory while nothing uses them."""
 
@@ -167,6 +169,8 @@ class ModelSpec(Version):
     """On a cluster, each that has no GPU takes a pod. On one machine, a change restarts the engine."""
     autoscaling: Autoscaling | None = None
     """Adds replicas under load, as far as there is room. Turning it on or off restarts the engine."""
+    quality_floor: float = Field(0.95, gt=0, le=1)
+    """The share of its probability on retained text that it must keep under an unlearning layer."""
     release_gate: list[Name] = Field([], max_length=20)
     """Audits that a new `base` or `engine` must pass before it takes traffic. The last one serves meanwhile."""
 
@@ -201,6 +205,8 @@ class ModelStatus(Status):
     """`spec.retires` or, for weights of unknown provenance, a year after their release. Only the first stops it."""
     retrain_by: datetime | None = None
     """Its weights hold revoked content. It is served until then."""
+    suppression: Literal["Pending", "Suppressed", "RetrainDue"] | None = None
+    """Whether an unlearning layer covers all that policies ask to have suppressed in it."""
 
 
 class Model(Resource):

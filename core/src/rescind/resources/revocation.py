@@ -119,6 +119,15 @@ class AdapterPolicy(Value):
     """Whether the receipt waits for a full retrain, to check that the replay gave the same bits."""
 
 
+class Suppression(Value):
+    method: Literal["NPO", "EUL"] = "NPO"
+    """The loss on the text to forget."""
+    probability: float = Field(0.15, gt=0, lt=1)
+    """Training stops when that text's tokens are this likely, by their geometric mean. Give that of unseen text."""
+    wait: Duration = "PT12H"
+    """How long after its grace an erasure waits for the layer. Never past half of the time to the deadline."""
+
+
 class RevocationPolicySpec(Value):
     deadline: Duration = "P30D"
     """How long after the request was received the receipt is due."""
@@ -130,8 +139,10 @@ class RevocationPolicySpec(Value):
     """Waiting erasures start at once when they cover more than this share of a collection."""
     adapters: AdapterPolicy = AdapterPolicy()
     """What happens to an Adapter that saw the content."""
-    weights: Literal["Stop", "Continue"] = "Stop"
-    """What happens to a Model trained on the content. Under `Continue`, the works are added to its quote guard."""
+    weights: Literal["Stop", "Continue", "Suppress"] = "Stop"
+    """For a Model trained on it. `Continue` guards against quotes, and `Suppress` also adds an unlearning layer."""
+    suppression: Suppression = Suppression()
+    """For `weights: Suppress`."""
     retrain_within: Duration = "P90D"
     """How long after the request such a Model may go on serving."""
     holds: list[Hold] = Field([], max_length=1000)

@@ -16,6 +16,7 @@ from rescind.ledger.collections import Collection
 from rescind.ledger.transaction import pages
 from rescind.platform import Platform
 from rescind.revocation.audit_findings import AuditFindings
+from rescind.revocation.classifiers import Classifiers
 from rescind.revocation.fingerprints import Fingerprints
 from rescind.revocation.scope import Scope
 from rescind.revocation.token_keys import TokenKeys
@@ -211,5 +212,14 @@ class Keys:
         )
 
 
-ARTIFACTS: tuple[Artifact, ...] = (Caches(), Chunks(), TokenKeys(), Fingerprints(), Keys(), Weights(), AuditFindings())
+ARTIFACTS: tuple[Artifact, ...] = (
+    Caches(),
+    Chunks(),
+    TokenKeys(),
+    Fingerprints(),
+    Keys(),
+    Classifiers(),
+    Weights(),
+    AuditFindings(),
+)
 """In the order of erasure."""

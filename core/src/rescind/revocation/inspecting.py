@@ -13,6 +13,7 @@ from rescind.resources import Revocation
 from rescind.revocation import lineage, requests
 from rescind.revocation.artifacts import ARTIFACTS, Chunks, Keys
 from rescind.revocation.audit_findings import AuditFindings
+from rescind.revocation.classifiers import Classifiers
 from rescind.revocation.fingerprints import Fingerprints
 from rescind.revocation.scope import Scope
 from rescind.revocation.token_keys import TokenKeys
@@ -66,7 +67,7 @@ async def probe_again(platform: Platform, name: str) -> list[Probe]:
     scope = await platform.ledger.run(_erased, name)
     others = [
         (await artifact.verify(platform, [scope]))[0]
-        for artifact in (TokenKeys(), Fingerprints(), Keys(), Weights(), AuditFindings())
+        for artifact in (TokenKeys(), Fingerprints(), Keys(), Classifiers(), Weights(), AuditFindings())
     ]
     return [*await Chunks().look_up(platform, [scope]), *(probe for probes in others for probe in probes)]
 

@@ -15,6 +15,7 @@ from rescind.reading import passages_of
 from rescind.receipts.prose import counted
 from rescind.resources import Model
 from rescind.resources.content import PROTECTED_LIMIT
+from rescind.revocation import suppressing
 
 PAGE_WORKS = 200
 
@@ -69,8 +70,13 @@ def remains(tx: Transaction, tombstone: Tombstone) -> list[str]:
                 f"literal quotes of {PROTECTED_LIMIT} characters from the {counted(count, 'document')} whose text "
                 "Rescind still had. That stops no paraphrase, and no quote of any other text."
             )
+        how = "declared as trained on it" + ", or found by probes to know it" * _is_probed(tombstone)
+        said.append(f"The weights of {counted(marked, 'Model')} {how}, which still hold it. {outcome}")
+    if layers := suppressing.layered(tx, tombstone):
         said.append(
-            f"The weights of {counted(marked, 'Model')} declared as trained on it, which still hold it. {outcome}"
+            f"For {counted(layers, 'set')} of base weights, an unlearning layer and the statistics for fusing it, "
+            "both sealed. They derive from all text that was suppressed there, and from other documents of the same "
+            "exports. They are destroyed once those weights can no longer be served."
         )
     if count:
         said.append(
@@ -79,12 +85,17 @@ def remains(tx: Transaction, tombstone: Tombstone) -> list[str]:
     return said
 
 
+def _is_probed(tombstone: Tombstone) -> bool:
+    return any(one.is_memorised and one.is_probed for one in tombstone.standings.values())
+
+
 def _unguarded(tx: Transaction, name: str) -> list[int]:
     if not remnants.are_wanted(tombstone := tombstones.require(tx, name)):
         return []
     done, covered = remnants.listed(tx, name), catalog.matching(tx, tombstone.selector)
     holding = exports.holding(tx, tombstone.selector)
-    if not (any(one.is_coarse for one in holding) or any(one.startswith(TIER) for one in tombstone.selector.weights)):
+    is_unlisted = any(one.is_coarse for one in holding) or _is_probed(tombstone)
+    if not (is_unlisted or any(one.startswith(TIER) for one in tombstone.selector.weights)):
         exported = set[int]().union(*(exports.versions_of(tx, one.id) for one in holding))
         covered = [one for one in covered if one.id in exported]
     return [one.id for one in covered if one.chunks and one.tenant is None and one.id not in done]

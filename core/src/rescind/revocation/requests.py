@@ -27,7 +27,7 @@ def draft(tx: Transaction, revocation: Revocation, epoch: int) -> Tombstone:
     received = spec.received_at or moment
     policy = scheduling.policy_for(tx, revocation, bound.selector, received)
     selector = derivatives.included(tx, bound.selector, policy.spec.adapters)
-    selector = lineage.reached(tx, selector, spec.target.tier, policy.spec.weights == "Continue")
+    selector = lineage.reached(tx, selector, spec.target.tier, policy.spec.weights != "Stop")
     matched = bound.matched or any(one.startswith(BASE) for one in selector.weights)
     return Tombstone(
         name=revocation.name,
@@ -77,6 +77,8 @@ def amend(tx: Transaction, revocation: Revocation) -> None:
                 f"{revocation}: its erasure has begun, so it cannot be withdrawn. "
                 "To hold the content again, ingest it into a new Source that lists it under spec.supersedes."
             )
+        if tombstone.has_layer:
+            raise Invalid(f"{revocation}: its unlearning layer is being served, so it cannot be withdrawn.")
         tombstone.stage, tombstone.blocked_epoch = Stage.WITHDRAWN, tx.advance()
     tombstones.change(tx, tombstone)
     tombstones.journal(tx, tombstone, revocation)

@@ -13,6 +13,7 @@ from rescind.resources import LicenseTier, Metadata, Revocation, RevocationPolic
 from rescind.resources.revocation import after
 
 DEFAULT = "default"
+STRICTEST_FIRST = ("Stop", "Suppress", "Continue")
 
 
 def policy_for(tx: Transaction, revocation: Revocation, selector: Selector, received: datetime) -> RevocationPolicy:
@@ -34,9 +35,9 @@ def policy_for(tx: Transaction, revocation: Revocation, selector: Selector, rece
     urgent = min(
         governing, key=lambda p: (after(received, p.spec.deadline), after(received, p.spec.grace)), default=default
     )
-    if any(one.spec.weights == "Stop" for one in governing):
-        return urgent.model_copy(update={"spec": urgent.spec.model_copy(update={"weights": "Stop"})})
-    return urgent
+    strictest = min((urgent, *governing), key=lambda one: STRICTEST_FIRST.index(one.spec.weights)).spec
+    taken = {"weights": strictest.weights, "suppression": strictest.suppression}
+    return urgent.model_copy(update={"spec": urgent.spec.model_copy(update=taken)})
 
 
 def schedule(policy: RevocationPolicy, received: datetime, bound: datetime) -> Schedule:
@@ -53,7 +54,8 @@ def schedule(policy: RevocationPolicy, received: datetime, bound: datetime) -> S
         window_ends=min(after(grace_ends, policy.spec.rebuild_window), latest),
         rebuild_threshold=policy.spec.rebuild_threshold,
         adapters=policy.spec.adapters,
-        retrain_by=after(received, policy.spec.retrain_within) if policy.spec.weights == "Continue" else None,
+        retrain_by=after(received, policy.spec.retrain_within) if policy.spec.weights != "Stop" else None,
+        suppression=policy.spec.suppression if policy.spec.weights == "Suppress" else None,
     )
 
 

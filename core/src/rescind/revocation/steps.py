@@ -13,7 +13,7 @@ from rescind.receipts import issuing
 from rescind.receipts.prose import counted
 from rescind.resources import Revocation
 from rescind.resources.conditions import OVERDUE, READY
-from rescind.revocation import scheduling, unlearning, wording
+from rescind.revocation import scheduling, suppressing, unlearning, wording
 from rescind.revocation.artifacts import unwiped
 from rescind.settings import Settings
 from rescind.values import now, shown
@@ -115,6 +115,16 @@ def _begin(tx: Transaction, name: str, immediate: bool) -> Tombstone | Verdict:
             f"Erasure begins at {shown(schedule.grace_ends)}. Until then, `rescind withdraw {name}` lifts the block."
         )
         return Verdict(False, "Grace", message, (schedule.grace_ends - moment).total_seconds())
+    if until := suppressing.waited_for(tx, tombstone):
+        job = jobs.get(tx, jobs.Kind.SUPPRESS, name)
+        message = f"Erasure waits for an unlearning layer, until {shown(until)} at most. {(job and job.error) or ''}"
+        return Verdict(
+            False,
+            "Suppressing",
+            message.strip(),
+            min(POLL_SECONDS * 6, (until - moment).total_seconds()),
+            Topic.JOB_ENDED,
+        )
     if tombstone.allows_again and (wait := _to_next_round(schedule.bound_at, moment)) > 0:
         return Verdict(False, "SharingRebuild", "Erasure begins in a few seconds, with that of other deletions.", wait)
     if holds := binding.holds_on(tx, tombstone.selector):
@@ -141,7 +151,7 @@ def _to_next_round(bound: datetime, moment: datetime) -> float:
 def _past_their_grace(tx: Transaction, name: str, moment: datetime) -> list[Tombstone]:
     """Other Revocations that are only waiting for a rebuild to share."""
     others = [other for other in tombstones.waiting_to_share(tx, moment) if other.name != name]
-    return [other for other in others if not binding.holds_on(tx, other.selector)]
+    return [other for other in others if not (binding.holds_on(tx, other.selector) or suppressing.cases(tx, other))]
 
 
 def _queue(tx: Transaction, name: str) -> jobs.Job | None:

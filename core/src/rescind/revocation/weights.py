@@ -1,16 +1,14 @@
 """Adapters' files as an artifact."""
 
-import asyncio
 from collections.abc import Sequence
 
-from rescind import vault
 from rescind.findings import Estimate, Probe, Unlearned
 from rescind.ledger import Transaction, builds, parts, rings, tombstones
 from rescind.ledger.builds import Build
 from rescind.ledger.tombstones import Evidence, Tombstone
-from rescind.ledger.transaction import new_id
 from rescind.platform import Platform
 from rescind.provenance import Provenance
+from rescind.revocation.files import probe_files
 from rescind.revocation.scope import Scope
 
 
@@ -30,31 +28,7 @@ class Weights:
         await platform.vault.remove_strays()  # any that a restored ledger does not list could be the target's too
 
     async def verify(self, platform: Platform, scopes: Sequence[Scope]) -> list[list[Probe]]:
-        theirs = [await platform.ledger.run(_theirs, scope.tombstone) for scope in scopes]
-        if not any(theirs):
-            return [[] for _ in scopes]
-        planted = vault.path("control", new_id())
-        await asyncio.to_thread(platform.vault.blobs.create, planted, b"")
-        files = await platform.vault.files()
-        await platform.vault.remove([planted])
-        return [await self._probes(platform, ids, set(files.values()), planted in files) for ids in theirs]
-
-    async def _probes(self, platform: Platform, ids: set[int], files: set[int], has_control: bool) -> list[Probe]:
-        in_store = Probe(
-            looked_at="Their files, in a listing of the blob store",
-            sought=len(ids),
-            found=len(ids & files),
-            control="a file planted for the purpose",
-            control_found=has_control,
-        )
-        in_ledger = Probe(
-            looked_at="Their files' keys, asked of the ledger with no filter",
-            sought=len(ids),
-            found=len(await platform.ledger.run(parts.keys, list(ids))),
-            control="a key planted for the purpose",
-            control_found=await platform.ledger.run(parts.opens_planted_key),
-        )
-        return [in_store, in_ledger] if ids else []
+        return await probe_files(platform, [await platform.ledger.run(_theirs, scope.tombstone) for scope in scopes])
 
 
 def _theirs(tx: Transaction, tombstone: Tombstone) -> set[int]:

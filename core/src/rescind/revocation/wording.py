@@ -20,13 +20,14 @@ from rescind.resources import Model, Revocation, Source, Target, conditions
 from rescind.revocation import lineage, scheduling
 from rescind.revocation.artifacts import Chunks, Keys
 from rescind.revocation.audit_findings import AuditFindings
+from rescind.revocation.classifiers import Classifiers
 from rescind.revocation.fingerprints import Fingerprints
 from rescind.revocation.token_keys import TokenKeys
 from rescind.revocation.weights import Weights
 from rescind.settings import Settings
-from rescind.values import now
+from rescind.values import now, shown
 
-SELDOM = (Weights.kind, Fingerprints.kind, TokenKeys.kind, AuditFindings.kind)
+SELDOM = (Weights.kind, Fingerprints.kind, TokenKeys.kind, AuditFindings.kind, Classifiers.kind)
 """Artifacts that a receipt names only if there were any."""
 ALWAYS_REMAINS = (
     "Base weights, which Rescind did not change. If a model was trained on this content, it may still reproduce it.",
@@ -87,7 +88,10 @@ def receipt(tx: Transaction, revocation: Revocation, settings: Settings, adapter
             "The layout of the index can differ from that of one that never had the content.",
             "For base weights the distance is unknown.",
         ]
-        said.adapters = adapters
+        said.adapters, said.classifiers = adapters, evidence.classifiers
+        said.suppression = [*evidence.suppressions.values()]
+        if since := evidence.suppressing_since:
+            said.delays.append(f"From {shown(since)}, erasure waited for the training of an unlearning layer.")
         said.derived = _derived(tx, tombstone, evidence)
         said.remains = [*lineage.remains(tx, tombstone), *_kept(spec.target)]
         said.remains += [*_remains(tx, spec.target, tombstone, evidence, settings), *ALWAYS_REMAINS]

@@ -47,7 +47,7 @@ async def reconcile(name: str, context: Context) -> Again | None:
     elif engine.phase == "running" or not _has_failed(model):  # during another try, the failure stands
         starting = Unready(STARTING, engine.message or "Fetching the weights and starting the engine.")
         unready = context.unready_datastore(*model.spec.datastores) or (None if engine.phase == "running" else starting)
-        unready = unready or token_keys.misfit(model, context)
+        unready = unready or token_keys.misfit(model, context) or await provenance.lost_layer(model, context)
         notes = [*provenance.warnings(model, context.view), await _dependence(model, context)]
         notes.append("A newer version waits at its release gate." if candidate else "")
         dates = provenance.dates(model, context.view)
@@ -61,7 +61,8 @@ async def deploy(context: Context) -> None:
     context.exports = (await context.platform.ledger.run(exports.finished)).keys()
     refusals, served = _refusals(context), [one for one in context.view.listed(Model) if not _is_set_aside(one)]
     servable = [one for one in _wanted(served, context) if not refusals[one.slot]]
-    await context.serving.apply(serve_config.applications(servable, context.serving.capacity))
+    layered = {one.spec.base for one in servable if context.view.tombstones.layers(one.spec.base)}
+    await context.serving.apply(serve_config.applications(servable, context.serving.capacity, layered))
 
 
 async def _dependence(model: Model, context: Context) -> str:

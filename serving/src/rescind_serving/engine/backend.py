@@ -17,7 +17,7 @@ from rescind.errors import Invalid, Unavailable
 from rescind.generation import Completion, Form, Piece, Prompt, Weights
 from rescind.ledger.leases import Wipe
 from rescind.limits import MIB
-from rescind.resources.model import Slots
+from rescind.resources.model import LAYER_RANK, Slots
 from rescind.settings import NO_TELEMETRY
 from rescind_serving import cpu
 from rescind_serving.engine.sidings import AFTER_ALL_ANSWERS, MOST_ON_A_CPU
@@ -35,8 +35,7 @@ ON_CPU = {
 }
 RANKS = (16, 32, 64, 128, 256, 320)
 """Those that vLLM's slots can have."""
-SPARE_RANK = 8
-"""For a layer that acts together with an adapter, which vLLM can do only if they are joined by rank."""
+FOR_A_LAYER = Slots(slots=2, cached=2)
 LONGEST_TOKEN = 32
 """Characters. A prompt longer than this for each token of the context is refused without being tokenised."""
 
@@ -80,7 +79,7 @@ class VllmBackend:
                 **options,
             )
         )
-        slots = arguments.engine.adapters or Slots()
+        slots = _slots(arguments) or Slots()
         self._unsealed, self._turns = Unsealed(self._llm, slots.cached), Turns(slots.slots)
         await self._llm.collective_rpc("rescind_end_with_parent")
         await self.wipe()  # an engine that cannot be wiped must not serve
@@ -166,8 +165,8 @@ class VllmBackend:
         if weights is None:
             yield None, lambda: None
             return
-        if not (self._arguments.engine.adapters and weights.base == self._arguments.base):
-            raise Unavailable("The engine is being replaced by one that takes this adapter. Ask again shortly.")
+        if not (_slots(self._arguments) and weights.base == self._arguments.base):
+            raise Unavailable("The engine is being replaced by one that takes these weights. Ask again shortly.")
         async with self._turns.taken(weights.id) as begin, self._unsealed.using(weights) as lora:
             yield lora, begin
 
@@ -199,11 +198,16 @@ def engine_options(arguments: EngineArguments) -> dict[str, Any]:
         "distributed_executor_backend": "mp" if engine.tensor_parallel > 1 else None,
         **engine.arguments.model_dump(by_alias=False),
     }
-    if slots := engine.adapters:
-        rank = min(rank for rank in RANKS if rank >= slots.rank + SPARE_RANK)
+    if slots := _slots(arguments):
+        needed = LAYER_RANK * arguments.has_layer + (slots.rank if engine.adapters else 0)
+        rank = min(rank for rank in RANKS if rank >= needed)
         given |= {"enable_lora": True, "max_lora_rank": rank, "max_loras": slots.slots}
         given["max_cpu_loras"] = max(slots.cached, slots.slots)
     return ({} if arguments.gpus else ON_CPU) | {name: value for name, value in given.items() if value is not None}
+
+
+def _slots(arguments: EngineArguments) -> Slots | None:
+    return arguments.engine.adapters or (FOR_A_LAYER if arguments.has_layer else None)
 
 
 def _choose_cpu() -> None:

@@ -16,6 +16,7 @@ from rescind.errors import Unavailable, describe
 from rescind.fence import Fence, Hold
 from rescind.generation import Basis, Completion, Mixing, Piece, Prompt, Scored, Tuning, Weights, Window
 from rescind.ledger.leases import Wipe
+from rescind.ledger.parts import LAYERS
 from rescind.platform import Platform
 from rescind.provenance import BASE, Provenance, stopping
 from rescind.resources import Model
@@ -121,7 +122,7 @@ class FencedEngine:
             # During an update, the gateway goes by the lineage of other weights than these.
             hold.depend([*prompt.depends_on, Provenance(weights=stopping([BASE + self.arguments.base]))])
             await hold.cleared()
-            yield hold, await hold.during(self._route(prompt.tuning)) if prompt.tuning else None
+            yield hold, self._layered(await hold.during(self._route(prompt.tuning)) if prompt.tuning else None)
 
     async def _neighbourhood(self) -> Neighbourhood:
         from rescind_serving.knn.neighbourhood import Neighbourhood
@@ -152,6 +153,19 @@ class FencedEngine:
             shard = build.shards[router.shard(tuning.question, tuning.earlier)]
         return Weights(shard, build.base, lambda: self._vault.get(tuning.adapter, shard))
 
+    def _layered(self, own: Weights | None) -> Weights | None:
+        """The engine decides this, so that no request can go without its base's unlearning layer."""
+        if not (layers := self.fence.view.tombstones.layers(self.arguments.base)):
+            return own
+        layer = Weights(layers[-1].weights, self.arguments.base, partial(self._vault.get, LAYERS, layers[-1].weights))
+        return Weights(own.id ^ layer.id, own.base, partial(_joined, own, layer)) if own else layer
+
     async def _wipe(self) -> Wipe:
         self._routers.clear()
         return await self.backend.wipe()
+
+
+async def _joined(*some: Weights) -> bytes:
+    from rescind_serving.lora.joining import joined
+
+    return await asyncio.to_thread(joined, [await one.read() for one in some])

@@ -17,7 +17,7 @@ from rescind import hub, text
 from rescind.adapters.importing import CONFIG, WEIGHTS, Converted, too_high
 from rescind.errors import Invalid
 from rescind_serving.lora import PREFIX
-from rescind_serving.lora.learner import linear_layers
+from rescind_serving.lora.frozen import linear_layers
 
 UNSUPPORTED = (
     "use_dora",

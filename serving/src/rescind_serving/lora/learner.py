@@ -1,8 +1,7 @@
 """One stage of training with PEFT, such that the same input gives the same bits."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -10,38 +9,25 @@ from typing import Any
 import peft
 import safetensors.torch
 import torch
-import transformers
 from peft.helpers import disable_input_dtype_casting
 from torch import Tensor
 
-from rescind import hub, processes
+from rescind import hub
 from rescind.adapters.planning import Example, fingerprint
-from rescind.errors import Invalid
-from rescind.limits import MIB
 from rescind.resources.adapter import Training
-from rescind_serving.engine.template import ChatTemplate
-from rescind_serving.lora.packing import Lesson, packs
+from rescind_serving.lora.frozen import Frozen, linear_layers
+from rescind_serving.lora.packing import Lesson
 
 METHOD = 1
 """Raise it with any change here that alters the weights, so that no checkpoint of the old kind is built on."""
 LIBRARIES = ("torch", "transformers", "peft", "tokenizers")
 WARM_UP = 0.1
-WORKING_BYTES = 1024 * MIB
 
 
 class PeftLearner:
     def __init__(self, base: str, settings: Training, has_gpu: bool) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
-        torch.use_deterministic_algorithms(has_gpu)
-        torch.set_num_threads(settings.threads)
-        self._settings, self._device, self._folder = settings, "cuda" if has_gpu else "cpu", hub.language_model(base)
-        units = [name for name, is_there in torch.cpu.get_capabilities().items() if is_there is True]
-        has_halves = torch.cuda.is_bf16_supported() if has_gpu else bool({"avx512_bf16", "amx_bf16"} & set(units))
-        self._dtype = torch.bfloat16 if has_halves else torch.float32
-        device = torch.cuda.get_device_name() if has_gpu else sorted(units)
-        self.recipe = fingerprint(METHOD, [*map(version, LIBRARIES)], device, hub.digests(self._folder))
+        self._settings, self.base = settings, Frozen(base, settings.tokens, settings.threads, has_gpu)
+        self.recipe = fingerprint(METHOD, [*map(version, LIBRARIES)], self.base.hardware, hub.digests(self.base.folder))
 
     def train(self, start: bytes | None, batches: Sequence[Sequence[Example]], step: Callable[[float], None]) -> bytes:
         """Nothing but the weights passes from one stage to the next. `step` gets each loss, and raises to stop."""
@@ -50,7 +36,7 @@ class PeftLearner:
             for number, batch in enumerate(batches):
                 rise, fall = (number + 1) / (WARM_UP * len(batches) + 1), 1 - number / len(batches)
                 optimizer.param_groups[0]["lr"] = self._settings.learning_rate * min(rise, fall)
-                lessons = [lesson for example in batch for lesson in self._lessons(example)]
+                lessons = [lesson for example in batch for lesson in self.base.lessons(example)]
                 total, taught = 0.0, max(sum(len(lesson.taught) for lesson in lessons), 1)
                 for losses in self._losses(lessons):
                     loss = torch.cat(losses).sum() / taught
@@ -65,7 +51,7 @@ class PeftLearner:
 
     def losses(self, weights: bytes | None, examples: Sequence[Example], step: Callable[[], None]) -> list[float]:
         """The mean for each token that is taught. Without weights, the base's."""
-        lessons, found = [*map(self._lessons, examples)], list[float]()
+        lessons, found = [*map(self.base.lessons, examples)], list[float]()
         with self._loaded(weights), torch.no_grad():
             for losses in self._losses([lesson for own in lessons for lesson in own]):
                 found += [one.sum().item() for one in losses]
@@ -74,26 +60,10 @@ class PeftLearner:
         return [sum(next(sums) for _ in own) / max(sum(len(one.taught) for one in own), 1) for own in lessons]
 
     def _losses(self, lessons: Sequence[Lesson]) -> Iterator[Sequence[Tensor]]:
-        for pack in packs(lessons, self._device, self._sees_all):
-            halves = torch.autocast(self._device, self._dtype, enabled=self._dtype != torch.float32)
-            with halves, disable_input_dtype_casting(self._model):
-                logits = self._model(**pack.inputs, use_cache=False).logits[0, : len(pack.targets)]
-            yield torch.nn.functional.cross_entropy(logits.float(), pack.targets, reduction="none").split(pack.counts)
-
-    def _lessons(self, example: Example) -> list[Lesson]:
-        with suppress(Invalid):  # the template refuses this order of roles
-            if example.is_chat and (rows := self._template.taught(example.turns)):
-                return [Lesson(*row).within(self._settings.tokens) for row in rows]
-        tokens = self._template.text(example.text)
-        return [Lesson(tokens, [*range(1, len(tokens))]).within(self._settings.tokens)]
-
-    @cached_property
-    def _sees_all(self) -> bool:
-        """A mask of ours would do away with a sliding window, and means nothing to a recurrent layer."""
-        config = self._model.config.get_text_config()
-        kinds = set(getattr(config, "layer_types", None) or getattr(config, "layers_block_type", None) or ())
-        has_window = getattr(config, "sliding_window", None) and not kinds
-        return not (has_window or kinds - {"full_attention"} or hasattr(config, "state_size"))
+        for pack in self.base.packs(lessons):
+            with disable_input_dtype_casting(self._model):
+                logits = self.base.logits(pack)
+            yield torch.nn.functional.cross_entropy(logits, pack.targets, reduction="none").split(pack.counts)
 
     @contextmanager
     def _loaded(self, weights: bytes | None) -> Iterator[list[Tensor]]:
@@ -116,27 +86,7 @@ class PeftLearner:
 
     @cached_property
     def _model(self) -> Any:
-        """It stays in evaluation mode, so that no dropout draws lots."""
-        size = sum(path.stat().st_size for path in self._folder.glob("*.safetensors")) * self._dtype.itemsize // 2
-        if self._device == "cpu" and (free := processes.free_memory()) < size + WORKING_BYTES:
-            need = f"{(size + WORKING_BYTES) // MIB:,} MiB of memory, and {free // MIB:,} are free"
-            raise Invalid(f"No GPU is free. On a CPU, training needs about {need}. Add either.", "TooLittleMemory")
-        attention = "sdpa" if self._device == "cuda" else "eager"  # on a CPU its gradient is the quicker
-        base = transformers.AutoModelForCausalLM.from_pretrained(
-            self._folder, dtype=self._dtype, use_safetensors=True, attn_implementation=attention
-        )
+        """PEFT changes the base in place."""
         rank = self._settings.rank
-        config = peft.LoraConfig(r=rank, lora_alpha=rank, target_modules=[*linear_layers(base)])
-        return peft.get_peft_model(base, config).to(self._device).eval()
-
-    @cached_property
-    def _template(self) -> ChatTemplate:
-        return ChatTemplate(transformers.AutoTokenizer.from_pretrained(self._folder), has_clock=False)
-
-
-def linear_layers(model: Any) -> dict[str, tuple[int, int]]:
-    """Those that an adapter may change, each with the sizes of its input and output."""
-    found = ((name, one) for name, one in model.named_modules() if isinstance(one, torch.nn.Linear))
-    return {
-        name: (one.in_features, one.out_features) for name, one in found if one is not model.get_output_embeddings()
-    }
+        config = peft.LoraConfig(r=rank, lora_alpha=rank, target_modules=[*linear_layers(self.base.model)])
+        return peft.get_peft_model(self.base.model, config).eval()

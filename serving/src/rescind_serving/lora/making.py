@@ -1,11 +1,15 @@
 """The core's `Maker`, with torch behind it. That is imported only when there is something to compute."""
 
+from collections.abc import Callable
+
 from rescind.adapters.importing import Converted
 from rescind.adapters.making import Maker
 from rescind.adapters.training import Learner
 from rescind.fence import Fence
 from rescind.platform import Platform
 from rescind.resources.adapter import Training
+from rescind.suppression.making import Suppressor
+from rescind.suppression.teaching import Teacher
 
 
 def maker(platform: Platform, fence: Fence, has_gpu: bool = False) -> Maker:
@@ -19,4 +23,9 @@ def maker(platform: Platform, fence: Fence, has_gpu: bool = False) -> Maker:
 
         return converting.convert(config, weights, base, most_rank)
 
-    return Maker(platform, fence, learner, convert)
+    def teacher(base: str, check: Callable[[], None]) -> Teacher:
+        from rescind_serving.suppression.teacher import TorchTeacher
+
+        return TorchTeacher(base, check, has_gpu)
+
+    return Maker(platform, fence, learner, convert, Suppressor(platform, fence, teacher).work)

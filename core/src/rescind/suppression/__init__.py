@@ -1,0 +1,1 @@
+"""Unlearning layers: a stopgap for content that is in base weights. They suppress it, and erase nothing."""

@@ -1,0 +1,1 @@
+"""The parts of unlearning layers that need torch."""
