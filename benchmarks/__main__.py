@@ -21,6 +21,7 @@ NAMES = (
     "guard",
     "knn",
     "audit",
+    "suppress",
 )
 
 
